@@ -1,0 +1,1 @@
+"""Wind around building footprints."""
