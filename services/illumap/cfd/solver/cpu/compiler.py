@@ -1,0 +1,42 @@
+"""How the kernels are compiled and cached."""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+from numba.core.registry import cpu_target
+from numba.extending import register_jitable
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Triple, processor and features, as Numba compiles for them: NUMBA_CPU_NAME and NUMBA_CPU_FEATURES count.
+TARGET = cpu_target.target_context.codegen().magic_tuple()
+
+# Floats in a vector.
+WIDTH = 16 if "+avx512f" in TARGET[2].split(",") else 8
+
+# Kernels allocate nothing, so they need no reference counts.
+_OPTIONS = {"error_model": "numpy", "_nrt": False}
+
+
+def inline(function: Function) -> Function:
+    """Make a plain function part of every kernel that calls it."""
+    return register_jitable(forceinline=True, **_OPTIONS)(function)
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use, for calls from Python without the GIL, and keep the result on disk.
+
+    Numba watches only the kernel's own file, and numbers its cache files in an order on which two processes
+    can disagree. With every source and the processor in the file's name, a name has just one content.
+    """
+    digest = hashlib.sha256(repr((TARGET, WIDTH, numba.__version__)).encode())
+    for source in sorted(Path(__file__).parents[1].rglob("*.py")):
+        digest.update(source.read_bytes())
+    function.__qualname__ += "_" + digest.hexdigest()[:16]
+    try:
+        return numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
+    except RuntimeError:  # no folder is writable
+        return numba.njit(nogil=True, **_OPTIONS)(function)

@@ -1,0 +1,113 @@
+"""Where each number lies in memory.
+
+A column (one x) is cut into WIDTH strips, and lane l of vector j holds cell j of strip l. A neighbour in y is
+then the same lane of the next vector, so every access is aligned. Where ny is no multiple of WIDTH, some
+strips are one cell short and end with a copy of the next strip's first cell.
+
+A field is an array [x][j][component][lane]. Each column begins with a ghost, j = -1, which is also the
+ghost j = length of the column before: the two uses never want the same component at the same time.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .compiler import WIDTH, inline
+from .vector import load, roll, store, where
+
+Floats = NDArray[np.float32]
+Offsets = tuple[int, ...]
+
+CELL = 9 * WIDTH  # floats from one vector's populations to the next one's
+MARGIN = 1  # columns before x = 0, for what streams out of the inflow column
+CACHE_LINE = 64
+
+
+def aligned_zeros(*shape: int) -> Floats:
+    size = math.prod(shape)
+    memory = np.zeros(size + CACHE_LINE // 4, np.float32)
+    start = -memory.ctypes.data % CACHE_LINE // 4
+    return memory[start : start + size].reshape(shape)
+
+
+class Strips:
+    """The cut of a column of `ny` cells, and the way between plain arrays and fields."""
+
+    def __init__(self, ny: int) -> None:
+        # A column with fewer cells than lanes is repeated, which a periodic flow can't tell.
+        cells = ny * math.ceil(WIDTH / ny)
+        edges = np.arange(WIDTH + 1) * cells // WIDTH
+        self.length = math.ceil(cells / WIDTH)
+        position = edges[:-1] + np.arange(self.length)[:, None]
+        self.y = position % ny
+        self.original = position < np.minimum(edges[1:], ny)
+        short = np.diff(edges) < self.length
+        # The masks of `below_first` and `above_last`.
+        self.seams = np.where([short, np.roll(short, 1)], -1, 0).astype(np.float32)
+
+    def pack(self, values: NDArray[Any]) -> Floats:
+        """(components, nx, ny) as a field. Beyond x = nx - 1 lie the outlet, a margin and a last ghost."""
+        components, nx, _ = values.shape
+        field = aligned_zeros(MARGIN + nx + 3, 1 + self.length, components, WIDTH)
+        for index, component in enumerate(values):
+            field[MARGIN : MARGIN + nx, 1:, index] = component[:, self.y]
+        return field
+
+    def unpack(self, field: Floats) -> Floats:
+        """A field as (components, nx, ny)."""
+        cells = np.moveaxis(field[MARGIN:-3, 1:], 2, 0)[:, :, self.original]
+        return np.ascontiguousarray(cells[:, :, np.argsort(self.y[self.original])])
+
+
+@inline
+def column(field: Floats, x: int) -> int:
+    """Where vector 0 of a column starts."""
+    return ((x + MARGIN) * field.shape[1] + 1) * field.shape[2] * WIDTH
+
+
+@inline
+def slots(f: Floats, odd: bool) -> Offsets:
+    """Where a cell finds its arriving populations, and leaves each one's opposite (the AA pattern).
+
+    On even steps these are its own slots. On odd steps they are those in which its neighbours left them.
+    """
+    w, x, y = WIDTH, f.shape[1] * CELL, CELL
+    if not odd:
+        return 0, w, 2 * w, 3 * w, 4 * w, 5 * w, 6 * w, 7 * w, 8 * w
+    return (
+        0,
+        3 * w - x,
+        4 * w - y,
+        w + x,
+        2 * w + y,
+        7 * w - x - y,
+        8 * w + x - y,
+        5 * w + x + y,
+        6 * w - x + y,
+    )
+
+
+@inline
+def below_first(field: Floats, at: int, length: int, stride: int, seams: Floats) -> Any:
+    """The value in the cell below each strip's first, for the component whose vector 0 starts `at`."""
+    last = at + (length - 1) * stride
+    return roll(where(load(seams, 0), load(field, last - stride), load(field, last)), 1)
+
+
+@inline
+def above_last(field: Floats, at: int, stride: int, seams: Floats) -> Any:
+    """The value in the cell above each strip's last."""
+    return roll(where(load(seams, WIDTH), load(field, at + stride), load(field, at)), -1)
+
+
+@inline
+def wrap(f: Floats, at: int, offsets: Offsets, seams: Floats) -> None:
+    """Pass what a column has just sent beyond the ends of its strips on to the neighbouring strips."""
+    length = f.shape[1] - 1
+    _, _, n, _, s, ne, nw, sw, se = offsets
+    # What leaves northwards lies in the slots of what came southwards.
+    for up, down in ((s, n), (sw, ne), (se, nw)):
+        store(f, at + up - CELL, below_first(f, at + up, length, CELL, seams))
+        store(f, at + down + length * CELL, above_last(f, at + down, CELL, seams))

@@ -1,0 +1,149 @@
+"""A Numba type for WIDTH floats in a register, on which scalar code compiles unchanged.
+
+LLVM's own vectoriser stops at 256 bits on most AVX-512 processors and adds overlap checks and remainder
+loops. Explicit vectors have none of that, and LLVM splits them where the registers are narrower.
+A mask is a vector whose chosen lanes are negative.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from .compiler import WIDTH
+
+_FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
+_INTEGERS = ir.VectorType(ir.IntType(32), WIDTH)
+
+
+class VectorType(types.Type):
+    pass
+
+
+vector = VectorType(f"float32x{WIDTH}")
+register_model(VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
+
+
+def _shuffle(builder: Any, value: Any, lanes: list[int]) -> Any:
+    return builder.shuffle_vector(value, value, ir.Constant(_INTEGERS, lanes))
+
+
+def _widen(builder: Any, value: Any) -> Any:
+    if value.type == _FLOATS:
+        return value
+    first = builder.insert_element(ir.Constant(_FLOATS, None), value, ir.IntType(32)(0))
+    return _shuffle(builder, first, [0] * WIDTH)
+
+
+def _define(function: Callable[..., Any], emit: Callable[[Any, Any, Any], Any]) -> None:
+    """Give a binary function its meaning lane by lane. Either side may be a float32, but never a float64."""
+    pairs = [(vector, vector), (vector, types.float32), (types.float32, vector)]
+    type_callable(function)(lambda context: lambda a, b: vector if (a, b) in pairs else None)
+    for pair in pairs:
+        lower_builtin(function, *pair)(
+            lambda context, builder, signature, args: emit(builder, *(_widen(builder, a) for a in args))
+        )
+
+
+# Fused multiply-add is the only liberty taken: the order of operations, NaN and infinity all hold.
+_define(operator.add, lambda builder, a, b: builder.fadd(a, b, flags=["contract"]))
+_define(operator.sub, lambda builder, a, b: builder.fsub(a, b, flags=["contract"]))
+_define(operator.mul, lambda builder, a, b: builder.fmul(a, b, flags=["contract"]))
+_define(operator.truediv, lambda builder, a, b: builder.fdiv(a, b))
+_define(max, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+_define(min, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
+
+
+def _pointer(context: Any, builder: Any, kind: Any, array: Any, *indices: Any) -> Any:
+    pointer = context.make_array(kind)(context, builder, array).data
+    for index in indices:
+        pointer = builder.gep(pointer, [index], inbounds=True)
+    return builder.bitcast(pointer, _FLOATS.as_pointer())
+
+
+@intrinsic
+def load(typing: Any, array: Any, at: Any) -> Any:
+    """The vector that starts `at` floats into an array. Like all access here, it is unchecked."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_pointer(context, builder, array, *args), align=4)
+
+    return vector(array, types.intp), emit
+
+
+@intrinsic
+def store(typing: Any, array: Any, at: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(_widen(builder, args[2]), _pointer(context, builder, array, *args[:2]), align=4)
+
+    return types.void(array, types.intp, value), emit
+
+
+@intrinsic
+def load_each(typing: Any, array: Any, at: Any, offsets: Any) -> Any:
+    """A tuple of vectors, one from each offset beyond `at`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pointers = [
+            _pointer(context, builder, array, *args[:2], offset)
+            for offset in cgutils.unpack_tuple(builder, args[2])
+        ]
+        return cgutils.pack_array(builder, [builder.load(pointer, align=4) for pointer in pointers])
+
+    count = len(offsets)
+    return types.UniTuple(vector, count)(array, types.intp, types.UniTuple(types.intp, count)), emit
+
+
+@intrinsic
+def store_each(typing: Any, array: Any, at: Any, offsets: Any, values: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        for offset, value in zip(*(cgutils.unpack_tuple(builder, a) for a in args[2:]), strict=True):
+            pointer = _pointer(context, builder, array, *args[:2], offset)
+            builder.store(_widen(builder, value), pointer, align=4)
+
+    return types.void(array, types.intp, types.UniTuple(types.intp, len(offsets)), values), emit
+
+
+@intrinsic
+def where(typing: Any, mask: Any, chosen: Any, other: Any) -> Any:
+    """Choose lane by lane between two vectors, or two tuples of them."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        test = builder.icmp_signed("<", builder.bitcast(args[0], _INTEGERS), ir.Constant(_INTEGERS, None))
+        if chosen == vector:
+            return builder.select(test, *args[1:])
+        pairs = zip(*(cgutils.unpack_tuple(builder, a) for a in args[1:]), strict=True)
+        return cgutils.pack_array(builder, [builder.select(test, *pair) for pair in pairs])
+
+    return chosen(vector, chosen, chosen), emit
+
+
+@intrinsic(prefer_literal=True)
+def roll(typing: Any, value: Any, shift: Any) -> Any:
+    """As `numpy.roll`, by a constant."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _shuffle(builder, args[0], [(lane - shift.literal_value) % WIDTH for lane in range(WIDTH)])
+
+    return vector(vector, shift), emit
+
+
+@intrinsic
+def broadcast(typing: Any, value: Any) -> Any:
+    return vector(types.float32), lambda context, builder, signature, args: _widen(builder, args[0])
+
+
+@intrinsic
+def lanes(typing: Any, value: Any) -> Any:
+    """A vector as a tuple of floats."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return cgutils.pack_array(
+            builder, [builder.extract_element(args[0], ir.IntType(32)(lane)) for lane in range(WIDTH)]
+        )
+
+    return types.UniTuple(types.float32, WIDTH)(vector), emit
