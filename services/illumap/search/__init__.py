@@ -1,0 +1,1 @@
+"""Studies: strategies, archives, problems, ask and tell."""

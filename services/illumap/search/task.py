@@ -1,0 +1,115 @@
+"""What a study asks of its strategy: how values rank a design and place it in a cell."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Self
+
+import numpy as np
+
+from illumap.arrays import Bools, Floats
+from illumap.contracts.definitions import Definition, Range
+from illumap.search.history import History, Values
+from illumap.search.problems import PROBLEMS
+from illumap.search.pyribs import archives
+from illumap.space import Space
+
+Archive = archives.ArchiveBase
+
+
+def usable(definition: Definition, values: Values) -> Bools:
+    """Which samples have every value that the study needs."""
+    return np.all([np.isfinite(values[name]) for name in definition.needed], axis=0)
+
+
+@dataclass(frozen=True)
+class Task:
+    definition: Definition
+    space: Space
+    worst: float
+    best: float
+    ranges: Floats
+    """(features, 2)"""
+
+    @classmethod
+    def of(cls, definition: Definition, history: History) -> Self:
+        """Ranges that the definition leaves open come from the first usable samples, so later ones don't move them."""
+        first = np.flatnonzero(usable(definition, history.values))[: definition.strategy.initial]
+        seen = history.told(first)
+        bounds = {p.name: (p.low, p.high) for p in definition.parameters}
+        ranges = [_range(f, seen[f.name], known=bounds.get(f.name)) for f in definition.features]
+        low, high = _range(definition.objective, seen[definition.objective.name])
+        worst, best = (low, high) if definition.objective.goal == "max" else (high, low)
+        return cls(definition, history.space, worst, best, np.array(ranges))
+
+    def quality(self, values: Values) -> Floats:
+        """The objective, scaled so that 0 is the bad end of its range and 1 the good one."""
+        return (values[self.definition.objective.name] - self.worst) / (self.best - self.worst)
+
+    def measures(self, values: Values) -> Floats:
+        """(n, features), scaled to the unit cube on which every archive lies."""
+        features = np.stack([values[f.name] for f in self.definition.features], axis=1)
+        low, high = self.ranges.T
+        return np.clip((features - low) / (high - low), 0, 1)
+
+    def feasible(self, values: Values) -> Bools:
+        """Which samples may be elites: evaluated, and within the constraints."""
+        feasible = usable(self.definition, values)
+        for constraint in self.definition.constraints:
+            if constraint.low is not None:
+                feasible &= values[constraint.name] >= constraint.low
+            if constraint.high is not None:
+                feasible &= values[constraint.name] <= constraint.high
+        return feasible
+
+    def exact(self, points: Floats) -> Values:
+        """The values that cost nothing: parameters that serve as values, and the problem's cheap ones."""
+        designs = self.space.designs(points)
+        values = {
+            name: designs[:, i] for i, name in enumerate(self.space.names) if name in self.definition.needed
+        }
+        problem = PROBLEMS.get(self.definition.problem or "")
+        return {**values, **problem.cheap(designs)} if problem else values
+
+    def archive(self, *, refine: int = 1, solution_dim: int | None = None, **options: float) -> Archive:
+        """An empty archive of points, with `refine` times the study's resolution along each feature."""
+        dims = len(self.ranges)
+        common = {"solution_dim": solution_dim or len(self.space), "ranges": [(0.0, 1.0)] * dims, **options}
+        if self.definition.archive.kind == "grid":
+            return archives.GridArchive(
+                dims=[bins * refine for bins in self.definition.bins], epsilon=1e-9, **common
+            )
+        return archives.CVTArchive(
+            centroids=centroids(self.definition.archive.cells * refine**dims, dims), **common
+        )
+
+
+@lru_cache(maxsize=16)
+def centroids(cells: int, dims: int) -> Floats:
+    """The same for every study, so that their maps can be compared."""
+    from scipy.spatial import KDTree
+    from scipy.stats import qmc
+
+    points = qmc.Sobol(dims, rng=0).random_base2(int(np.ceil(np.log2(cells))) + 5)
+    centres = points[:cells]
+    for _ in range(12):  # Lloyd's algorithm; each centre starts on a point, so hardly any cell empties
+        nearest = KDTree(centres).query(points)[1]
+        sums = np.stack([np.bincount(nearest, column, cells) for column in points.T], axis=1)
+        centres = (sums + centres) / (np.bincount(nearest, minlength=cells)[:, None] + 1)
+    return centres
+
+
+def _range(
+    given: Range, seen: Floats, *, known: tuple[float | None, float | None] | None = None
+) -> tuple[float, float]:
+    least, most = (float(seen.min()), float(seen.max())) if len(seen) else (0.0, 1.0)
+    # A search goes well beyond what its first samples reach, but a positive quantity seldom turns negative.
+    margin = (most - least) / 2 or abs(most) / 2 or 0.5
+    low = max(least - margin, 0.0) if least >= 0 else least - margin
+    high = min(most + margin, 0.0) if most < 0 else most + margin
+    if known and known[0] is not None and known[1] is not None:
+        low, high = known[0], known[1]
+    low = low if given.low is None else given.low
+    high = high if given.high is None else given.high
+    if low < high:
+        return low, high
+    return (low, low + margin + abs(low) / 2) if given.high is None else (high - margin - abs(high) / 2, high)

@@ -1,0 +1,1 @@
+"""Request and reply models. Every default and limit of the API is declared here, once."""

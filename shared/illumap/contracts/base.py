@@ -1,0 +1,63 @@
+"""What every service's requests and replies have in common."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+
+MAX_BODY_BYTES = 32 * 2**20
+MAX_WAIT_SECONDS = 60
+MAX_PAGE = 10_000
+MAX_MAGNITUDE = 1e100  # squares and sums of such numbers stay finite
+
+State = Literal["queued", "running", "done", "failed", "cancelled"]
+ENDED = ("done", "failed", "cancelled")
+
+Number = Annotated[float, Field(ge=-MAX_MAGNITUDE, le=MAX_MAGNITUDE, allow_inf_nan=False)]
+Name = Annotated[str, StringConstraints(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f\x7f]+$")]
+Id = Annotated[str, StringConstraints(pattern=r"^[0-9a-z_]{1,64}$")]
+
+
+class Request(BaseModel):
+    """A misspelt field is an error, not a silent default."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, frozen=True)
+
+
+class Reply(BaseModel):
+    """Ignores fields that a newer server has added."""
+
+
+class Job(Reply):
+    id: str
+    state: State
+    reason: str | None = Field(None, description="Why the work failed.")
+
+
+class Wait(Request):
+    wait: float = Field(
+        0, ge=0, description=f"Seconds to wait for the work to end; cut to {MAX_WAIT_SECONDS}."
+    )
+
+
+class Paging(Request):
+    after: int = Field(0, ge=0, le=2**31 - 1, description="How many items come before this page.")
+    limit: int = Field(1000, ge=1, le=MAX_PAGE)
+
+
+class Page(Reply):
+    next: str | None = Field(description="The path of the next page.")
+
+
+class FieldError(Reply):
+    field: str
+    detail: str
+
+
+class Problem(Reply):
+    """An RFC 9457 problem document."""
+
+    type: str = "about:blank"
+    title: str
+    status: int
+    detail: str
+    errors: list[FieldError] = []

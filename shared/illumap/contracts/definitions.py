@@ -1,0 +1,170 @@
+"""How a study is defined, in JSON or TOML alike."""
+
+import math
+from collections import Counter
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from illumap.contracts.base import Name, Number, Request
+from illumap.contracts.models import MAX_ROWS
+from illumap.contracts.simulations import Settings
+from illumap.contracts.strategies import MODEL_FREE, Strategy, StrategyName
+
+MAX_PARAMETERS = 1000
+MAX_CHOICES = 100
+MAX_FEATURES = 6
+MAX_CONSTRAINTS = 16
+MAX_CELLS = 100_000
+MAX_CVT_CELLS = 10_000
+MAX_BUDGET = 10_000_000
+DEFAULT_BUDGET = 256
+GRID_CELLS = 1024  # a grid with no stated bins has at most this many cells, and 16 bins a feature
+
+Goal = Literal["max", "min"]
+Bins = Annotated[int, Field(ge=1, le=1000)]
+Budget = Annotated[int, Field(ge=1, le=MAX_BUDGET)]
+
+
+class Range(Request):
+    name: Name
+    low: Number | None = None
+    high: Number | None = None
+
+    @model_validator(mode="after")
+    def _is_ordered(self) -> Self:
+        if self.low is not None and self.high is not None and self.low >= self.high:
+            raise ValueError(f"low ({self.low:g}) of {self.name!r} must be below high ({self.high:g})")
+        return self
+
+
+class Parameter(Range):
+    """A number between `low` and `high`, or one of `choices`."""
+
+    integer: bool = False
+    log: bool = Field(False, description="Search on a logarithmic scale.")
+    choices: list[Name] | None = Field(None, min_length=2, max_length=MAX_CHOICES)
+
+    @model_validator(mode="after")
+    def _is_searchable(self) -> Self:
+        if self.choices is not None:
+            if self.low is not None or self.high is not None or self.log or self.integer:
+                raise ValueError(f"{self.name!r} has choices, so leave out low, high, log and integer")
+            if len(set(self.choices)) < len(self.choices):
+                raise ValueError(f"{self.name!r} lists a choice twice")
+        elif self.low is None or self.high is None:
+            raise ValueError(f"{self.name!r} needs low and high, or choices")
+        elif self.log and self.low <= 0:
+            raise ValueError(f"{self.name!r} is log-scaled, so low must be above 0")
+        elif self.integer and not all(v.is_integer() and abs(v) < 2**48 for v in (self.low, self.high)):
+            raise ValueError(f"{self.name!r} is an integer, so low and high must be whole and within ±2^48")
+        return self
+
+
+class Objective(Range):
+    """`low` and `high` scale the QD score: an elite counts 0 at the bad end and 1 at the good one."""
+
+    goal: Goal
+    threshold: Number | None = Field(None, description="Elites worse than this are marked on the map.")
+    label: Name | None = Field(None, description="The text for plots.")
+
+
+class Feature(Range):
+    """A missing `low` or `high` is found from the first samples. Values beyond them fall in the edge cells."""
+
+    bins: Bins | None = None
+    label: Name | None = Field(None, description="The text for plots.")
+
+
+class Constraint(Range):
+    """Only a sample whose value lies within `low` and `high` can be an elite."""
+
+    @model_validator(mode="after")
+    def _has_a_bound(self) -> Self:
+        if self.low is None and self.high is None:
+            raise ValueError(f"the constraint on {self.name!r} needs low, high or both")
+        return self
+
+
+class Tessellation(Request):
+    kind: Literal["grid", "cvt"] = "grid"
+    cells: int = Field(256, ge=2, le=MAX_CVT_CELLS, description="For `cvt`; a grid takes the features' bins.")
+
+
+class Evaluator(Request):
+    kind: Literal["external", "built-in"] = "external"
+    lease_seconds: float = Field(
+        3600, ge=0.1, le=30 * 86400, description="A trial that is not told in this time is offered again."
+    )
+
+
+def _named(value: Any) -> Any:
+    return {"name": value} if isinstance(value, str) else value
+
+
+Parameters = Annotated[list[Parameter], Field(min_length=1, max_length=MAX_PARAMETERS, fail_fast=True)]
+Features = Annotated[list[Feature], Field(min_length=1, max_length=MAX_FEATURES)]
+
+
+class StudyRequest(Request):
+    """Name a built-in `problem`, or give `parameters`, `objective` and `features`. Given fields override the problem's."""
+
+    name: Name | None = None
+    problem: Name | None = None
+    parameters: Parameters | None = None
+    objective: Objective | None = None
+    features: Features | None = None
+    constraints: list[Constraint] = Field([], max_length=MAX_CONSTRAINTS)
+    archive: Tessellation = Tessellation()
+    evaluator: Evaluator = Evaluator()
+    simulation: Settings | None = Field(None, description="For the wind problems.")
+    strategy: Annotated[Strategy, BeforeValidator(_named, json_schema_input_type=Strategy | StrategyName)] = (
+        Strategy()
+    )
+    budget: Budget = Field(DEFAULT_BUDGET, description="Evaluations to spend, failed ones included.")
+    seed: int = Field(0, ge=0, lt=2**63)
+    noisy: bool | None = Field(
+        None,
+        description="Whether evaluating a design again gives other values. If null, repeated designs tell.",
+    )
+
+
+class Definition(StudyRequest):
+    """A study as it runs, with its problem's fields filled in."""
+
+    parameters: Parameters
+    objective: Objective
+    features: Features
+
+    @property
+    def bins(self) -> list[int]:
+        default = min(16, math.floor(GRID_CELLS ** (1 / len(self.features)) + 1e-9))
+        return [feature.bins or default for feature in self.features]
+
+    @property
+    def needed(self) -> list[str]:
+        """The names of the values that place and rank a sample: the objective first."""
+        return list(dict.fromkeys(item.name for item in (self.objective, *self.features, *self.constraints)))
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        for field, items in (("parameters", self.parameters), ("features", self.features)):
+            name, count = Counter(item.name for item in items).most_common(1)[0]
+            if count > 1:
+                raise ValueError(f"{field} has {name!r} {count} times; give each its own name")
+        for parameter in self.parameters:
+            if parameter.choices and parameter.name in self.needed:
+                raise ValueError(
+                    f"{parameter.name!r} has choices, so it can't be an objective, feature or constraint"
+                )
+        if self.archive.kind == "grid" and math.prod(self.bins) > MAX_CELLS:
+            raise ValueError(
+                f"the features' bins make {math.prod(self.bins):,} cells and the limit is {MAX_CELLS:,}; "
+                "use fewer bins or a cvt archive"
+            )
+        if self.strategy.name not in MODEL_FREE and self.budget > MAX_ROWS:
+            raise ValueError(
+                f"the models of {self.strategy.name} take at most {MAX_ROWS:,} samples; "
+                "lower the budget or use map-elites or cma-mae"
+            )
+        return self

@@ -1,0 +1,61 @@
+"""A Gaussian process conditioned on data (Rasmussen and Williams 2006, algorithm 2.1)."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import blas, cho_solve, cholesky, lapack
+
+from illumap.arrays import Floats
+from illumap.contracts.models import Hyperparameters
+from illumap.gp.kernels import KERNELS, squared_distances
+
+BLOCK = 2**18  # kernel entries at a time: stays in cache, and bounds the memory of a large query
+
+
+class Normal(NamedTuple):
+    mean: Floats
+    variance: Floats
+    """Of the underlying function. Add the noise for that of a new observation."""
+
+
+class Posterior:
+    def __init__(self, hyperparameters: Hyperparameters, x: Floats, y: Floats) -> None:
+        self.hyperparameters = h = hyperparameters
+        self._kernel = KERNELS[h.kernel]
+        self._centre = x.mean(axis=0)
+        self._length_scales = np.array(h.length_scales)
+        self._x = (x - self._centre) / self._length_scales
+        correlation = self._correlation(x)
+        np.fill_diagonal(correlation, 1 + h.noise / h.variance)
+        self._factor = cholesky(correlation.T, lower=True, overwrite_a=True, check_finite=False)
+        self._weights = cho_solve((self._factor, True), y - h.mean, check_finite=False)
+
+    def mean(self, x: Floats) -> Floats:
+        """(m,) at inputs x (m, d). Far cheaper than `predict`."""
+        parts = [self._correlation(block) @ self._weights for block in self._blocks(x)]
+        return self.hyperparameters.mean + np.concatenate(parts)
+
+    def predict(self, x: Floats) -> Normal:
+        means, explained = [], []
+        for block in self._blocks(x):
+            correlation = self._correlation(block)
+            means.append(correlation @ self._weights)
+            v = blas.dtrmm(1.0, self._inverse_factor, correlation.T, lower=True, overwrite_b=True)
+            explained.append(np.einsum("ij,ij->j", v, v))
+        h = self.hyperparameters
+        return Normal(
+            h.mean + np.concatenate(means), h.variance * np.maximum(1 - np.concatenate(explained), 0)
+        )
+
+    @cached_property
+    def _inverse_factor(self) -> Floats:
+        # Multiplying by the inverse is faster than solving with the factor, most of all for a few rows.
+        return lapack.dtrtri(self._factor, lower=True)[0]
+
+    def _correlation(self, x: Floats) -> Floats:
+        return self._kernel.correlation(squared_distances((x - self._centre) / self._length_scales, self._x))
+
+    def _blocks(self, x: Floats) -> list[Floats]:
+        rows = max(BLOCK // len(self._x), 64)
+        return [x[start : start + rows] for start in range(0, max(len(x), 1), rows)]
