@@ -34,6 +34,8 @@ class Flow:
             raise ValueError("solid must leave the inflow column, x = 0, free")
         if not self.tau > 0.5:
             raise ValueError(f"tau must exceed 0.5 for a positive viscosity, not {self.tau}")
+        if not self.smagorinsky > 0:
+            raise ValueError(f"smagorinsky must be positive, not {self.smagorinsky}")
         # Streaming in place returns the populations to their own cells on every second step.
         if self.interval < 2 or self.interval % 2:
             raise ValueError(f"interval must be a positive even number, not {self.interval}")

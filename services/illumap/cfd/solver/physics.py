@@ -6,15 +6,17 @@ source for its own kind of number: a scalar on a GPU, a vector register on a CPU
 Populations are a tuple in the order rest, E, N, W, S, NE, NW, SW, SE, with east along +x.
 """
 
+import math
 from typing import Any
 
 import numpy as np
 
 Real = Any  # float32, or many of them side by side
 Populations = tuple[Real, ...]
+Constants = tuple[Real, Real, Real]  # from `eddy_constants`
 
 # A Python float would turn the arithmetic into float64.
-ZERO, ONE, TWO, THREE, FOUR, NINE = (np.float32(n) for n in (0, 1, 2, 3, 4, 9))
+ZERO, ONE, THREE, FOUR, NINE = (np.float32(n) for n in (0, 1, 3, 4, 9))
 HALF, THIRD, QUARTER, SIXTH, NINTH = (np.float32(1 / n) for n in (2, 3, 4, 6, 9))
 
 
@@ -29,17 +31,16 @@ def moments(f: Populations) -> tuple[Real, Real, Real, Real, Real, Real]:
     return (rest + vertical) + pxx, jx, jy, pxx, vertical + diagonal, rising - falling
 
 
-def equilibrium(ninth: Real, ux: Real, uy: Real) -> Populations:
-    """The quadratic equilibrium, given a ninth of the density."""
-    third = ninth * THREE
-    jx, jy = third * ux, third * uy
-    xx, yy = jx * ux, jy * uy
+def equilibrium(ninth: Real, vx: Real, vy: Real) -> Populations:
+    """The quadratic equilibrium, given ρ/9 and v = 3u, in which terms it has the fewest factors."""
+    jx, jy = ninth * vx, ninth * vy
+    xx, yy = jx * vx, jy * vy
     trace = xx + yy
-    base = ninth - HALF * trace
-    along, across = base + THREE * HALF * xx, base + THREE * HALF * yy
-    diagonal, shear = QUARTER * (ninth + trace), jx * uy
-    rising, falling = diagonal + THREE * QUARTER * shear, diagonal - THREE * QUARTER * shear
-    to_ne, to_se = QUARTER * (jx + jy), QUARTER * (jx - jy)
+    base = ninth - SIXTH * trace
+    along, across = base + HALF * xx, base + HALF * yy
+    diagonal, qx = QUARTER * (ninth + THIRD * trace), QUARTER * jx
+    rising, falling = diagonal + qx * vy, diagonal - qx * vy
+    to_ne, to_se = qx + QUARTER * jy, qx - QUARTER * jy
     return (
         FOUR * base,
         along + jx,
@@ -54,34 +55,39 @@ def equilibrium(ninth: Real, ux: Real, uy: Real) -> Populations:
 
 
 def stress(f: Populations) -> tuple[Real, Real, Real, Real]:
-    """Density, velocity (x, y), and Π:Π/ρ² of the momentum flux Π that is out of equilibrium."""
+    """Density, v = 3u (x, y), and the square T:T of T = 9Π/ρ, with Π the momentum flux out of equilibrium."""
     rho, jx, jy, pxx, pyy, pxy = moments(f)
-    volume = ONE / rho
-    ux, uy = jx * volume, jy * volume
-    xx = (pxx - jx * ux) * volume - THIRD
-    yy = (pyy - jy * uy) * volume - THIRD
-    xy = (pxy - jx * uy) * volume
-    return rho, ux, uy, xx * xx + yy * yy + (xy + xy) * xy
+    scale = THREE / rho
+    vx, vy = jx * scale, jy * scale
+    scale = THREE * scale
+    xx = (pxx * scale - THREE) - vx * vx
+    yy = (pyy * scale - THREE) - vy * vy
+    xy = pxy * scale - vx * vy
+    return rho, vx, vy, xx * xx + yy * yy + (xy + xy) * xy
 
 
-def eddy_constants(tau: float, smagorinsky: float) -> tuple[Real, ...]:
+def eddy_constants(tau: float, smagorinsky: float) -> Constants:
     """What `relaxation_rate` needs of a flow. This one runs on the host."""
-    k = 27 / 4 * smagorinsky**2
-    return np.float32(tau), np.float32(k / tau**2), np.float32(k)
+    k = smagorinsky**2 / 12
+    scale = 1 / math.sqrt(9 * k)
+    return np.float32(scale * tau), np.float32(scale * k / tau**2), np.float32(9 * tau)
 
 
-def relaxation_rate(square: Real, constants: tuple[Real, ...]) -> Real:
-    """1/τ after two passes of τ = τ0 + k Π:Π/(ρτ)² from τ0, written over one denominator."""
-    tau, slope, k = constants
-    first = tau + slope * square
-    first = first * first
-    return first / (tau * first + k * square)
+def relaxation_rate(square: Real, constants: Constants) -> Real:
+    """1/(9τ) after two passes of τ = τ0 + k T:T/τ² from τ0.
+
+    With t = τ1/√(9k) from the first pass, that is t²/(9τ0 t² + T:T): one division for both.
+    """
+    start, slope, nine_tau = constants
+    t = start + slope * square
+    t = t * t
+    return t / (nine_tau * t + square)
 
 
-def relax(f: Populations, rho: Real, ux: Real, uy: Real, rate: Real) -> Populations:
+def relax(f: Populations, rho: Real, vx: Real, vy: Real, rate: Real) -> Populations:
     """BGK. The equilibrium is linear in density, so the rate is applied once, to that."""
-    keep = ONE - rate
-    g = equilibrium(rate * rho * NINTH, ux, uy)
+    keep = ONE - NINE * rate
+    g = equilibrium(rate * rho, vx, vy)
     return (
         keep * f[0] + g[0],
         keep * f[1] + g[1],
@@ -95,10 +101,10 @@ def relax(f: Populations, rho: Real, ux: Real, uy: Real, rate: Real) -> Populati
     )
 
 
-def collide(f: Populations, constants: tuple[Real, ...]) -> Populations:
-    """A fluid cell: BGK with Lettuce's eddy viscosity."""
-    rho, ux, uy, square = stress(f)
-    return relax(f, rho, ux, uy, relaxation_rate(square, constants))
+def collide(f: Populations, constants: Constants) -> Populations:
+    """A fluid cell: BGK with Lettuce's eddy viscosity. An engine may overlap these stages across cells."""
+    rho, vx, vy, square = stress(f)
+    return relax(f, rho, vx, vy, relaxation_rate(square, constants))
 
 
 def bounce_back(f: Populations) -> Populations:
@@ -108,7 +114,7 @@ def bounce_back(f: Populations) -> Populations:
 
 def inflow(speed: Real) -> Populations:
     """A cell of the inflow column: the undisturbed wind at density 1."""
-    return equilibrium(NINTH, speed, ZERO)
+    return equilibrium(NINTH, THREE * speed, ZERO)
 
 
 # What an engine registers with its compiler.

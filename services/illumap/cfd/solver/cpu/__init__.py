@@ -1,48 +1,85 @@
 """The CPU engine: vectorised Numba kernels."""
 
+import itertools
 import math
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
+from typing import TypeVar
 
 import numpy as np
 
 from .. import physics
 from ..flow import Flow
 from ..run import Reading, Run, record
-from .layout import Floats, Strips
+from .layout import Floats, Strips, aligned_zeros
 from .sampling import enstrophy, measure
-from .sweep import FLUID, INFLOW, MIXED, sweep
+from .sweep import RING_SHAPE, sweep
 
+# A block of columns should stay in the smallest level 2 caches around, which hold 256 KB.
 BLOCK_BYTES = 200_000
+# With less work than this between two meetings, a thread costs about what it gains.
+UPDATES_PER_THREAD = 5_000_000
+
+Part = TypeVar("Part")
+Result = TypeVar("Result")
 
 
 class CpuLattice:
-    def __init__(self, flow: Flow) -> None:
-        self.nx, ny = flow.solid.shape
-        self.strips = Strips(ny)
+    """One flow's populations. `cores` says before each advance how many threads of `pool` it may use."""
+
+    def __init__(self, flow: Flow, pool: Executor, cores: Callable[[], int] | None = None) -> None:
+        self.pool, self.cores = pool, cores
+        self.nx, self.ny = flow.solid.shape
+        self.strips = Strips(self.ny)
         start = flow.start_velocity()
-        self.f = self.strips.pack(np.array(physics.equilibrium(physics.NINTH, *start)))
+        self.f = self.strips.pack(physics.equilibrium(physics.NINTH, *(3 * start)))
         self.u = self.strips.pack(start)
-        self.solid = self.strips.pack(-flow.solid[None].astype(np.int8))
-        self.weights = self.strips.original.astype(np.float32)
-        # The inflow column is there twice, as x = 0 and as the outlet x = nx, so no sweep wraps in x.
-        mixed = flow.solid[1:].any(axis=1)
-        self.kinds = np.array([INFLOW, *np.where(mixed, MIXED, FLUID), INFLOW], np.uint8)
-        self.speed = np.float32(flow.speed)
+        solid = self.strips.pack([-flow.solid.astype(np.int8)])
+        self.walls = solid, flow.solid.any(axis=1), physics.inflow(np.float32(flow.speed))
         self.constants = physics.eddy_constants(flow.tau, flow.smagorinsky)
         self.block = max(2, BLOCK_BYTES // self.f[0].nbytes)
 
     def advance(self, steps: int) -> Reading:
-        f, seams = self.f, self.strips.seams
-        span = (0, 0, self.nx + 1, 0)
-        sweep(f, self.solid, self.kinds, seams, self.speed, self.constants, steps, self.block, span)
-        u_max, square, lowest, highest = measure(f, self.u, self.nx, 0, self.nx)
-        total = enstrophy(self.u, self.nx, self.weights, seams)
-        return Reading(u_max, total, math.sqrt(abs(square)), lowest, highest)
+        f, u, nx, seams = self.f, self.u, self.nx, self.strips.seams
+
+        def run(span: tuple[int, int, int, int]) -> None:
+            sweep(f, seams, self.walls, self.constants, aligned_zeros(*RING_SHAPE), steps, self.block, span)
+
+        threads = self._threads(steps)
+        cuts = [nx * index // threads for index in range(1, threads)]
+        # The inflow column is there twice, as x = 0 and as the outlet x = nx, so no sweep wraps in x.
+        # Each slab draws back from its cuts by a column a step; then the wedges between them are filled.
+        starts, ends = [(0, 0), *((x, 1) for x in cuts)], [*((x, -1) for x in cuts), (nx + 1, 0)]
+        self._each(run, [start + end for start, end in zip(starts, ends, strict=True)])
+        self._each(run, [(x, -1, x, 1) for x in cuts])
+
+        slabs = list(itertools.pairwise([0, *cuts, nx]))
+        u_max, square, lowest, highest = zip(*self._each(lambda s: measure(f, u, nx, *s), slabs), strict=True)
+        total = enstrophy(u, nx, self.strips.weights, seams)
+        return Reading(max(u_max), total, math.sqrt(max(square)), min(lowest), max(highest))
 
     def velocity(self) -> Floats:
         return self.strips.unpack(self.u)
 
+    def _threads(self, steps: int) -> int:
+        # The wedges on the two sides of a slab must not meet.
+        useful = min(self.nx // (2 * steps + 2), self.nx * self.ny * steps // UPDATES_PER_THREAD)
+        return max(1, min(useful, self.cores())) if self.cores and useful > 1 else 1
 
-def simulate(flow: Flow, *, on_progress: Callable[[int], None] | None = None) -> Run:
-    """Run a flow, or raise `Diverged`. `on_progress` gets the steps done, and may raise to cancel."""
-    return record(flow, CpuLattice(flow), on_progress)
+    def _each(self, function: Callable[[Part], Result], parts: Sequence[Part]) -> list[Result]:
+        return list(self.pool.map(function, parts) if len(parts) > 1 else map(function, parts))
+
+
+def simulate(
+    flow: Flow, *, on_progress: Callable[[int], None] | None = None, cores: Callable[[], int] | None = None
+) -> Run:
+    """Run a flow, or raise `Diverged`.
+
+    `on_progress` gets the steps done about ten times a second, and may raise to cancel. `cores` is asked
+    before each sampling interval how many cores to use, unless the grid is too small to gain from more than
+    one. Its answers never change the result.
+    """
+    # A pool starts no thread until it is given work.
+    with ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="solver") as pool:
+        return record(flow, CpuLattice(flow, pool, cores), on_progress)

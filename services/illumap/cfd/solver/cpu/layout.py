@@ -9,6 +9,7 @@ ghost j = length of the column before: the two uses never want the same componen
 """
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ Offsets = tuple[int, ...]
 
 CELL = 9 * WIDTH  # floats from one vector's populations to the next one's
 MARGIN = 1  # columns before x = 0, for what streams out of the inflow column
+SHORTEST_STRIP = 3  # the sweep reads this far ahead
 CACHE_LINE = 64
 
 
@@ -36,20 +38,21 @@ class Strips:
     """The cut of a column of `ny` cells, and the way between plain arrays and fields."""
 
     def __init__(self, ny: int) -> None:
-        # A column with fewer cells than lanes is repeated, which a periodic flow can't tell.
-        cells = ny * math.ceil(WIDTH / ny)
+        # A column too short to cut is repeated, which a periodic flow can't tell.
+        cells = ny * math.ceil(SHORTEST_STRIP * WIDTH / ny)
         edges = np.arange(WIDTH + 1) * cells // WIDTH
         self.length = math.ceil(cells / WIDTH)
         position = edges[:-1] + np.arange(self.length)[:, None]
         self.y = position % ny
         self.original = position < np.minimum(edges[1:], ny)
+        self.weights = self.original.astype(np.float32)
         short = np.diff(edges) < self.length
         # The masks of `below_first` and `above_last`.
         self.seams = np.where([short, np.roll(short, 1)], -1, 0).astype(np.float32)
 
-    def pack(self, values: NDArray[Any]) -> Floats:
+    def pack(self, values: Sequence[NDArray[Any]] | Floats) -> Floats:
         """(components, nx, ny) as a field. Beyond x = nx - 1 lie the outlet, a margin and a last ghost."""
-        components, nx, _ = values.shape
+        components, nx = len(values), len(values[0])
         field = aligned_zeros(MARGIN + nx + 3, 1 + self.length, components, WIDTH)
         for index, component in enumerate(values):
             field[MARGIN : MARGIN + nx, 1:, index] = component[:, self.y]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..physics import ONE, QUARTER, ZERO, moments
+from ..physics import ONE, ZERO, moments
 from .compiler import WIDTH, kernel
 from .layout import CELL, Floats, above_last, below_first, column, slots
 from .vector import broadcast, lanes, load, load_each, store, store_each
@@ -17,7 +17,8 @@ def measure(f: Floats, u: Floats, nx: int, low: int, high: int) -> tuple[float, 
 
     Returns the largest x velocity, the largest squared speed, and the lowest and highest density.
     """
-    u_max = square_max = rho_max = broadcast(-INFINITY)
+    u_max = broadcast(-INFINITY)
+    square_max = rho_max = broadcast(ZERO)
     rho_min = broadcast(INFINITY)
     rest, e, n, w, s, ne, nw, sw, se = slots(f, False)
     for x in range(low, high):
@@ -55,4 +56,4 @@ def enstrophy(u: Floats, nx: int, weights: Floats, seams: Floats) -> float:
             squares = squares + (dux - duy) * (dux - duy) * load(weights, j * WIDTH)
         for square in lanes(squares):
             total += square
-    return total * QUARTER
+    return total / 4

@@ -49,10 +49,25 @@ def _define(function: Callable[..., Any], emit: Callable[[Any, Any, Any], Any]) 
         )
 
 
-# Fused multiply-add is the only liberty taken: the order of operations, NaN and infinity all hold.
-_define(operator.add, lambda builder, a, b: builder.fadd(a, b, flags=["contract"]))
-_define(operator.sub, lambda builder, a, b: builder.fsub(a, b, flags=["contract"]))
-_define(operator.mul, lambda builder, a, b: builder.fmul(a, b, flags=["contract"]))
+def _add(builder: Any, a: Any, b: Any, *, subtract: bool = False) -> Any:
+    """a ± b, fused with the multiplication that has just made a, or else b.
+
+    Left to LLVM, the choice could differ between two copies of a formula, and so could the last bit.
+    """
+    kind = ir.FunctionType(_FLOATS, [_FLOATS] * 3)
+    fused = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{WIDTH}f32")
+    signed = builder.fneg if subtract else lambda value: value
+    if getattr(a, "opname", None) == "fmul":
+        return builder.call(fused, [*a.operands, signed(b)])
+    if getattr(b, "opname", None) == "fmul":
+        return builder.call(fused, [signed(b.operands[0]), b.operands[1], a])
+    return builder.fadd(a, signed(b))
+
+
+# No fastmath: the order of operations, NaN and infinity all hold.
+_define(operator.add, _add)
+_define(operator.sub, lambda builder, a, b: _add(builder, a, b, subtract=True))
+_define(operator.mul, lambda builder, a, b: builder.fmul(a, b))
 _define(operator.truediv, lambda builder, a, b: builder.fdiv(a, b))
 _define(max, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 _define(min, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
@@ -116,6 +131,8 @@ def where(typing: Any, mask: Any, chosen: Any, other: Any) -> Any:
         test = builder.icmp_signed("<", builder.bitcast(args[0], _INTEGERS), ir.Constant(_INTEGERS, None))
         if chosen == vector:
             return builder.select(test, *args[1:])
+        # Emits nothing, but stops LLVM from making masked stores of this, which take AMD ten times as long.
+        builder.fence("release", "singlethread")
         pairs = zip(*(cgutils.unpack_tuple(builder, a) for a in args[1:]), strict=True)
         return cgutils.pack_array(builder, [builder.select(test, *pair) for pair in pairs])
 
