@@ -9,6 +9,7 @@ from scipy.stats import qmc
 from illumap.arrays import Floats
 from illumap.contracts.definitions import Definition
 from illumap.contracts.strategies import MODEL_FREE
+from illumap.search import repeats
 from illumap.search.history import History, Values
 from illumap.search.models import Fit, Models
 from illumap.search.strategies import STRATEGIES, Strategy
@@ -18,7 +19,10 @@ from illumap.search.task import Task, usable
 class Batch(NamedTuple):
     designs: Floats
     predicted: Values
-    """What the models expected before the evaluation, which is the honest measure of their error."""
+    """What the models expected before the evaluation, which is the honest measure of their error.
+
+    It holds only the values that the strategy models.
+    """
 
 
 class Search:
@@ -27,31 +31,39 @@ class Search:
     def __init__(self, definition: Definition, fit: Fit) -> None:
         self.definition = definition
         self.kind = STRATEGIES[definition.strategy.name]
+        self._model_free = definition.strategy.name in MODEL_FREE
         self._fit = lru_cache(maxsize=64)(fit)
         self._strategy: Strategy | None = None
 
     def models(self, history: History) -> Models:
-        return Models(history, self._fit, self.kind.model_options)
+        return Models(self.definition, history, self._fit, self.kind.model_options)
 
     def estimates(self, history: History) -> Values:
-        """The values by which the samples compete for cells."""
-        return history.values
+        """The values by which the samples compete for cells. Those that are not noisy are the history's own."""
+        return (
+            repeats.means(self.definition, history)[0] if self._model_free else self.models(history).estimates
+        )
 
     def propose(self, history: History, count: int) -> Batch:
-        definition, space = self.definition, history.space
-        if self._strategy is None:
-            if usable(definition, history.values).sum() < definition.strategy.initial:
-                return Batch(space.designs(self._sobol(history, count)), {})
-            self._strategy = self.kind(Task.of(definition, history))
-
-        models = self.models(history)
+        definition, space, models = self.definition, history.space, self.models(history)
         rng = np.random.default_rng([definition.seed, len(history.designs)])
-        points = self._strategy.choose(history, models, count, rng)
-        if len(points) < count:  # nothing feasible is known yet, or the map has too few cells
-            points = np.vstack([points, rng.random((count - len(points), len(space)))])
-        designs = space.designs(points)
-        modelled = [] if definition.strategy.name in MODEL_FREE else definition.needed
-        return Batch(designs, {name: models.mean(name, space.points(designs)) for name in modelled})
+        if self._strategy is None and usable(definition, history.values).sum() >= definition.strategy.initial:
+            self._strategy = self.kind(Task.of(definition, history))
+        if self._strategy is None:
+            designs = space.designs(self._sobol(history, count))
+            if not self._model_free:
+                designs = repeats.fill(designs[repeats.is_new(designs, history)], history, count, rng)
+            return Batch(designs, {})
+
+        again = history.designs[self._strategy.repeat(history, models, count, rng)]
+        designs = space.designs(self._strategy.choose(history, models, count - len(again), rng))
+        if not self._model_free:  # their evaluations are too cheap to be worth a look at every earlier one
+            designs = repeats.fill(
+                designs[repeats.is_new(designs, history)], history, count - len(again), rng
+            )
+        designs = np.vstack([designs, again])
+        points = space.points(designs)
+        return Batch(designs, {name: models.mean(name, points) for name in self._strategy.modelled(models)})
 
     def _sobol(self, history: History, count: int) -> Floats:
         sequence = qmc.Sobol(len(history.space), rng=self.definition.seed)

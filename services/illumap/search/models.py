@@ -1,16 +1,20 @@
 """A study's models: refitted on a schedule, and conditioned on every sample in between."""
 
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 
 from illumap.arrays import Floats
+from illumap.contracts.definitions import Definition
 from illumap.contracts.models import MAX_ROWS, Hyperparameters, ModelOptions
 from illumap.gp.posterior import Normal, Posterior
-from illumap.search.history import History
+from illumap.search.history import History, Values
+from illumap.search.repeats import noisy_values
+from illumap.search.task import exact, usable
 
 Fit = Callable[[str, int, ModelOptions], Hyperparameters]
-"""Fits the named value on the study's first so many samples."""
+"""Fits the named value on the usable ones among the study's first so many samples."""
 
 GROWTH = 1.25  # refit when the samples have grown by this factor
 
@@ -18,7 +22,8 @@ GROWTH = 1.25  # refit when the samples have grown by this factor
 class Models:
     """The models at one moment of a study. They depend on the samples alone, so a restart gives the same ones."""
 
-    def __init__(self, history: History, fit: Fit, options: ModelOptions) -> None:
+    def __init__(self, definition: Definition, history: History, fit: Fit, options: ModelOptions) -> None:
+        self._definition = definition
         self._history = history
         self._fit = fit
         self._options = options
@@ -27,17 +32,38 @@ class Models:
     def __getitem__(self, name: str) -> Posterior:
         if name not in self._posteriors:
             history = self._history
-            known = np.flatnonzero(np.isfinite(history.values[name]))[:MAX_ROWS]
-            hyperparameters = self._fit(name, int(known[_last_refit(len(known)) - 1]) + 1, self._options)
-            inputs = history.space.inputs(history.points(known))
-            self._posteriors[name] = Posterior(hyperparameters, inputs, history.values[name][known])
+            known = usable(self._definition, history.values) & np.isfinite(history.values[name])
+            rows = np.flatnonzero(known)[:MAX_ROWS]
+            hyperparameters = self._fit(name, int(rows[_last_refit(len(rows)) - 1]) + 1, self._options)
+            inputs = history.space.inputs(history.points(rows))
+            self._posteriors[name] = Posterior(hyperparameters, inputs, history.values[name][rows])
         return self._posteriors[name]
 
     def mean(self, name: str, points: Floats) -> Floats:
         return self[name].mean(self._history.space.inputs(points))
 
-    def predict(self, name: str, points: Floats) -> Normal:
-        return self[name].predict(self._history.space.inputs(points))
+    def predict(self, name: str, points: Floats, *, rough: bool = False) -> Normal:
+        return self[name].predict(self._history.space.inputs(points), rough=rough)
+
+    @cached_property
+    def cheap(self) -> list[str]:
+        """The values that can be computed, and so need no model."""
+        space = self._history.space
+        return list(exact(self._definition, space, np.full((1, len(space)), 0.5)))
+
+    @cached_property
+    def noisy(self) -> list[str]:
+        return [name for name in noisy_values(self._definition, self._history) if name not in self.cheap]
+
+    @cached_property
+    def estimates(self) -> Values:
+        """The samples' values, each noisy one replaced by its model's mean, which also weighs the neighbours."""
+        values = dict(self._history.values)
+        known = usable(self._definition, values)
+        for name in self.noisy if known.any() else []:
+            values[name] = values[name].copy()
+            values[name][known] = self.mean(name, self._history.points(known))
+        return values
 
 
 def _last_refit(samples: int) -> int:

@@ -1,12 +1,15 @@
 """What a study asks of its strategy: how values rank a design and place it in a cell."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.spatial import KDTree
+from scipy.stats import qmc
 
-from illumap.arrays import Bools, Floats
+from illumap.arrays import Bools, Floats, Ints
 from illumap.contracts.definitions import Definition, Range
 from illumap.search.history import History, Values
 from illumap.search.problems import PROBLEMS
@@ -15,10 +18,26 @@ from illumap.space import Space
 
 Archive = archives.ArchiveBase
 
+EPSILON = 1e-9  # keeps a value on a cell's lower edge from being rounded out of it
+
+
+class Cells(NamedTuple):
+    total: int
+    locate: Callable[[Floats], Ints]
+    """The cell of each row of measures."""
+
 
 def usable(definition: Definition, values: Values) -> Bools:
     """Which samples have every value that the study needs."""
     return np.all([np.isfinite(values[name]) for name in definition.needed], axis=0)
+
+
+def exact(definition: Definition, space: Space, points: Floats) -> Values:
+    """The values that cost nothing: parameters that serve as values, and the problem's cheap ones."""
+    designs, needed = space.designs(points), definition.needed
+    values = {name: designs[:, i] for i, name in enumerate(space.names) if name in needed}
+    problem = PROBLEMS.get(definition.problem or "")
+    return {**values, **problem.cheap(designs)} if problem else values
 
 
 @dataclass(frozen=True)
@@ -62,13 +81,21 @@ class Task:
         return feasible
 
     def exact(self, points: Floats) -> Values:
-        """The values that cost nothing: parameters that serve as values, and the problem's cheap ones."""
-        designs = self.space.designs(points)
-        values = {
-            name: designs[:, i] for i, name in enumerate(self.space.names) if name in self.definition.needed
-        }
-        problem = PROBLEMS.get(self.definition.problem or "")
-        return {**values, **problem.cheap(designs)} if problem else values
+        return exact(self.definition, self.space, points)
+
+    def cells(self, *, refine: int = 1) -> Cells:
+        """The cells of `archive`, numbered alike, for loops that can't afford an archive's checks."""
+        dims = len(self.ranges)
+        if self.definition.archive.kind == "cvt":
+            tree = KDTree(centroids(self.definition.archive.cells * refine**dims, dims))
+            return Cells(tree.n, lambda measures: tree.query(measures)[1])
+        bins = np.array(self.definition.bins) * refine
+        strides = bins[::-1].cumprod()[::-1] // bins
+
+        def locate(measures: Floats) -> Ints:
+            return np.minimum(np.floor(measures * bins + EPSILON), bins - 1).dot(strides).astype(np.int64)
+
+        return Cells(int(bins.prod()), locate)
 
     def archive(self, *, refine: int = 1, solution_dim: int | None = None, **options: float) -> Archive:
         """An empty archive of points, with `refine` times the study's resolution along each feature."""
@@ -76,7 +103,7 @@ class Task:
         common = {"solution_dim": solution_dim or len(self.space), "ranges": [(0.0, 1.0)] * dims, **options}
         if self.definition.archive.kind == "grid":
             return archives.GridArchive(
-                dims=[bins * refine for bins in self.definition.bins], epsilon=1e-9, **common
+                dims=[bins * refine for bins in self.definition.bins], epsilon=EPSILON, **common
             )
         return archives.CVTArchive(
             centroids=centroids(self.definition.archive.cells * refine**dims, dims), **common
@@ -86,9 +113,6 @@ class Task:
 @lru_cache(maxsize=16)
 def centroids(cells: int, dims: int) -> Floats:
     """The same for every study, so that their maps can be compared."""
-    from scipy.spatial import KDTree
-    from scipy.stats import qmc
-
     points = qmc.Sobol(dims, rng=0).random_base2(int(np.ceil(np.log2(cells))) + 5)
     centres = points[:cells]
     for _ in range(12):  # Lloyd's algorithm; each centre starts on a point, so hardly any cell empties

@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import cho_solve, cholesky, lapack
+from scipy.linalg import blas, cho_solve, cholesky, lapack
 from scipy.optimize import minimize
 
-from illumap.arrays import Floats
+from illumap.arrays import Floats, Ints
 from illumap.contracts.models import Hyperparameters, ModelOptions
 from illumap.gp.kernels import KERNELS, Kernel, squared_distances
 
@@ -30,21 +30,22 @@ def likelihood(kernel: Kernel, x: Floats, y: Floats, lengths: Floats, nugget: fl
     n = len(y)
     x = x / lengths
     squares = squared_distances(x, x)
-    correlation = kernel.correlation(squares)
+    correlation = kernel.correlation(squares.copy())
     np.fill_diagonal(correlation, 1 + nugget)
     factor = cholesky(correlation.T, lower=True, overwrite_a=True, check_finite=False)
     solved_y, solved_ones = cho_solve((factor, True), np.stack([y, np.ones(n)], axis=1), check_finite=False).T
     mean = solved_y.sum() / solved_ones.sum()  # generalised least squares
     weights = solved_y - mean * solved_ones
-    variance = weights @ (y - mean) / n
+    variance = max(weights @ (y - mean) / n, 1e-30)
     cost = n / 2 * np.log(variance) + np.log(np.diag(factor)).sum()
 
     inverse = lapack.dpotri(factor, lower=True, overwrite_c=True)[0]
     by_nugget = nugget / 2 * (np.trace(inverse) - weights @ weights / variance)
     # The sum over pairs of w_ij (x_ik - x_jk)² expands into products with w, so no n x n x d array is needed.
-    w = (inverse + inverse.T - np.outer(weights, weights / variance)) * kernel.slope(squares)
+    w = blas.dsyr(-1 / variance, weights, a=inverse, lower=True, overwrite_a=True)  # zero above the diagonal
+    w *= kernel.slope(squares).T
     np.fill_diagonal(w, 0)
-    by_lengths = -2 * (w.sum(axis=1) @ x**2 - np.einsum("ik,ik->k", x, w @ x))
+    by_lengths = -2 * ((w.sum(axis=0) + w.sum(axis=1)) @ x**2 - 2 * np.einsum("ik,ik->k", x, w @ x))
     return Likelihood(cost, np.append(by_lengths, by_nugget), mean, variance)
 
 
@@ -54,12 +55,14 @@ def fit(x: Floats, y: Floats, options: ModelOptions) -> Hyperparameters:
     columns = x.shape[1]
     x_scale, y_scale, y_centre = _scale(x) * np.sqrt(columns), float(_scale(y)), float(y.mean())
     x, y = (x - x.mean(axis=0)) / x_scale, (y - y_centre) / y_scale
+    blocks = _blocks(x, np.arange(len(y)), options.block)
 
     def cost(logs: Floats) -> tuple[float, Floats]:
-        at = likelihood(kernel, x, y, np.exp(logs[:-1]), np.exp(logs[-1]))
-        by_lengths = at.gradient[:-1].sum(keepdims=True) if len(logs) == 2 else at.gradient[:-1]
+        parts = [likelihood(kernel, x[rows], y[rows], np.exp(logs[:-1]), np.exp(logs[-1])) for rows in blocks]
+        total, gradient = sum(part.cost for part in parts), np.sum([part.gradient for part in parts], axis=0)
+        by_lengths = gradient[:-1].sum(keepdims=True) if len(logs) == 2 else gradient[:-1]
         prior = logs[:-1] / LENGTH_SPREAD
-        return at.cost + prior @ prior / 2, np.append(by_lengths + prior / LENGTH_SPREAD, at.gradient[-1])
+        return total + prior @ prior / 2, np.append(by_lengths + prior / LENGTH_SPREAD, gradient[-1])
 
     def descend(start: Floats) -> Floats:
         bounds = np.log([LENGTH_BOUNDS] * (len(start) - 1) + [NUGGET_BOUNDS])
@@ -84,6 +87,16 @@ def fit(x: Floats, y: Floats, options: ModelOptions) -> Hyperparameters:
         noise=nugget * variance * y_scale**2,
         mean=y_centre + mean * y_scale,
     )
+
+
+def _blocks(x: Floats, rows: Ints, most: int) -> list[Ints]:
+    """Halves the rows across their longest direction until each part has at most so many."""
+    if len(rows) <= most:
+        return [rows]
+    centred = x[rows] - x[rows].mean(axis=0)
+    along = centred @ centred[np.linalg.norm(centred, axis=1).argmax()]
+    halves = np.array_split(rows[np.argsort(along, kind="stable")], 2)
+    return [block for half in halves for block in _blocks(x, half, most)]
 
 
 def _scale(values: Floats) -> Floats:

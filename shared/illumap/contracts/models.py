@@ -26,6 +26,13 @@ class ModelOptions(Request):
     kind: Literal["auto", "gp"] = "auto"
     kernel: Kernel = "matern52"
     isotropic: bool = Field(False, description="One length scale for all inputs, in place of one each.")
+    block: int = Field(
+        MAX_ROWS,
+        ge=64,
+        le=MAX_ROWS,
+        description="Fit faster by treating groups of at most so many nearby rows as independent. "
+        "Predictions still use all rows together.",
+    )
 
 
 class ModelRequest(ModelOptions):

@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.linalg import blas, cho_solve, cholesky, lapack
 
 from illumap.arrays import Floats
@@ -11,6 +12,7 @@ from illumap.contracts.models import Hyperparameters
 from illumap.gp.kernels import KERNELS, squared_distances
 
 BLOCK = 2**18  # kernel entries at a time: stays in cache, and bounds the memory of a large query
+SINGLE_PRECISION_NUGGET = 1e-4  # above this share of noise, rounding to 32 bits is lost in the noise
 
 
 class Normal(NamedTuple):
@@ -36,22 +38,33 @@ class Posterior:
         parts = [self._correlation(block) @ self._weights for block in self._blocks(x)]
         return self.hyperparameters.mean + np.concatenate(parts)
 
-    def predict(self, x: Floats) -> Normal:
+    def predict(self, x: Floats, *, rough: bool = False) -> Normal:
+        """A `rough` variance is good to about a percent of a new observation's, and can be twice as fast."""
+        h = self.hyperparameters
+        single = rough and h.noise > SINGLE_PRECISION_NUGGET * h.variance
+        multiply, inverse = (
+            (blas.strmm, self._single_inverse) if single else (blas.dtrmm, self._inverse_factor)
+        )
         means, explained = [], []
         for block in self._blocks(x):
             correlation = self._correlation(block)
             means.append(correlation @ self._weights)
-            v = blas.dtrmm(1.0, self._inverse_factor, correlation.T, lower=True, overwrite_b=True)
+            v = multiply(1.0, inverse, correlation.T, lower=True, overwrite_b=True)
             explained.append(np.einsum("ij,ij->j", v, v))
-        h = self.hyperparameters
-        return Normal(
-            h.mean + np.concatenate(means), h.variance * np.maximum(1 - np.concatenate(explained), 0)
-        )
+        unexplained = 1 - np.concatenate(explained, dtype=float)
+        return Normal(h.mean + np.concatenate(means), h.variance * np.maximum(unexplained, 0))
 
     @cached_property
     def _inverse_factor(self) -> Floats:
         # Multiplying by the inverse is faster than solving with the factor, most of all for a few rows.
         return lapack.dtrtri(self._factor, lower=True)[0]
+
+    @cached_property
+    def _single_inverse(self) -> NDArray[np.float32]:
+        # Subnormal products would be very slow.
+        return np.asfortranarray(
+            np.where(abs(self._inverse_factor) > 1e-15, self._inverse_factor, 0), np.float32
+        )
 
     def _correlation(self, x: Floats) -> Floats:
         return self._kernel.correlation(squared_distances((x - self._centre) / self._length_scales, self._x))

@@ -1,12 +1,13 @@
 """MAP-Elites (Mouret and Clune 2015): the loop that the strategies run on samples or on models."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from illumap.arrays import Bools, Floats
-from illumap.search.task import Archive
+from illumap.search.elites import Elites
+from illumap.search.task import Archive, Cells
 from illumap.space import Space
 
 SIGMA = 0.1  # of each parameter's range
@@ -41,8 +42,8 @@ def add(archive: Archive, points: Floats, rating: Rating) -> None:
         archive.add(points[keep], rating.objective[keep], rating.measures[keep])
 
 
-def illuminate(
-    archive: Archive,
+def evolve(
+    cells: Cells,
     rate: Callable[[Floats], Rating],
     *,
     space: Space,
@@ -51,11 +52,19 @@ def illuminate(
     generations: int,
     children: int,
     rng: np.random.Generator,
-) -> Archive:
-    """Fills the archive with the points that `rate` likes best, starting from `seeds`."""
-    add(archive, seeds, rate(seeds))
-    for _ in range(generations):
-        elites = seeds if archive.empty else archive.data("solution")
-        points = space.legalise(mutate(elites, children, rng), rng)
+) -> Elites:
+    """The point in each cell that `rate` likes best, starting from `seeds`."""
+    elites, points = Elites(cells.total, len(space)), seeds
+    for _ in range(generations + 1):
+        objective, measures, feasible = rate(points)
+        elites.add(points[feasible], objective[feasible], cells.locate(measures[feasible]))
+        points = space.legalise(mutate(elites.points if len(elites) else seeds, children, rng), rng)
+    return elites
+
+
+def illuminate(archive: Archive, rate: Callable[[Floats], Rating], **settings: Any) -> Archive:
+    """Fills the archive with what `evolve` finds under the same settings."""
+    points = evolve(Cells(archive.cells, archive.index_of), rate, **settings).points
+    if len(points):
         add(archive, points, rate(points))
     return archive

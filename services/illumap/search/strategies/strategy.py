@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from illumap.arrays import Floats
+from illumap.arrays import Floats, Ints
 from illumap.contracts.models import ModelOptions
 from illumap.search.history import History
 from illumap.search.models import Models
@@ -25,4 +25,12 @@ class Strategy(ABC):
 
     @abstractmethod
     def choose(self, history: History, models: Models, count: int, rng: np.random.Generator) -> Floats:
-        """Up to `count` legal points (count, parameters) to evaluate next."""
+        """Legal points (count, parameters) to evaluate next. With models, fewer will do: the rest are random."""
+
+    def repeat(self, history: History, models: Models, count: int, rng: np.random.Generator) -> Ints:
+        """Up to `count` trials to evaluate again on purpose, because of noise."""
+        return np.empty(0, dtype=np.int64)
+
+    def modelled(self, models: Models) -> list[str]:
+        """The values that it predicts."""
+        return self.task.definition.needed
