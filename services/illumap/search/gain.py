@@ -49,9 +49,7 @@ class Gain:
         feasible = task.feasible(models.estimates)
         quality = task.quality(models.estimates)[feasible]
         # An empty cell counts as one of quality 0, or less while no sample is as good as that.
-        self._bars = np.full(
-            self.cells.total, min(0, quality.max(initial=-1e9) - 0.25) if len(quality) else 0.0
-        )
+        self._bars = np.full(self.cells.total, min(0.0, quality.max() - 0.25) if len(quality) else 0.0)
         np.maximum.at(self._bars, self.cells.locate(task.measures(models.estimates)[feasible]), quality)
 
     def __call__(self, points: Floats) -> Prospects:
