@@ -1,5 +1,6 @@
 """The CPU engine: vectorised Numba kernels."""
 
+import functools
 import itertools
 import math
 import os
@@ -14,7 +15,7 @@ from ..flow import Flow
 from ..run import Reading, Run, record
 from .layout import Floats, Strips, aligned_zeros
 from .sampling import enstrophy, measure
-from .sweep import RING_SHAPE, sweep
+from .sweep import SCRATCH, sweep
 
 # A block of columns should stay in the smallest level 2 caches around, which hold 256 KB.
 BLOCK_BYTES = 200_000
@@ -28,7 +29,9 @@ Result = TypeVar("Result")
 class CpuLattice:
     """One flow's populations. `cores` says before each advance how many threads of `pool` it may use."""
 
-    def __init__(self, flow: Flow, pool: Executor, cores: Callable[[], int] | None = None) -> None:
+    def __init__(
+        self, flow: Flow, pool: Executor | None = None, cores: Callable[[], int] | None = None
+    ) -> None:
         self.pool, self.cores = pool, cores
         self.nx, self.ny = flow.solid.shape
         self.strips = Strips(self.ny)
@@ -39,12 +42,14 @@ class CpuLattice:
         self.walls = solid, flow.solid.any(axis=1), physics.inflow(np.float32(flow.speed))
         self.constants = physics.eddy_constants(flow.tau, flow.smagorinsky)
         self.block = max(2, BLOCK_BYTES // self.f[0].nbytes)
+        # Sweeps that run at the same time start at different columns.
+        self.scratch = functools.cache(lambda start: aligned_zeros(SCRATCH))
 
     def advance(self, steps: int) -> Reading:
         f, u, nx, seams = self.f, self.u, self.nx, self.strips.seams
 
         def run(span: tuple[int, int, int, int]) -> None:
-            sweep(f, seams, self.walls, self.constants, aligned_zeros(*RING_SHAPE), steps, self.block, span)
+            sweep(f, seams, self.walls, self.constants, self.scratch(span[0]), steps, self.block, span)
 
         threads = self._threads(steps)
         cuts = [nx * index // threads for index in range(1, threads)]
@@ -68,7 +73,7 @@ class CpuLattice:
         return max(1, min(useful, self.cores())) if self.cores and useful > 1 else 1
 
     def _each(self, function: Callable[[Part], Result], parts: Sequence[Part]) -> list[Result]:
-        return list(self.pool.map(function, parts) if len(parts) > 1 else map(function, parts))
+        return list(self.pool.map(function, parts) if self.pool and len(parts) > 1 else map(function, parts))
 
 
 def simulate(

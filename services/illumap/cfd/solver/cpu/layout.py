@@ -23,14 +23,13 @@ Offsets = tuple[int, ...]
 
 CELL = 9 * WIDTH  # floats from one vector's populations to the next one's
 MARGIN = 1  # columns before x = 0, for what streams out of the inflow column
-SHORTEST_STRIP = 3  # the sweep reads this far ahead
-CACHE_LINE = 64
+LINE = 16  # floats in a cache line
 
 
 def aligned_zeros(*shape: int) -> Floats:
     size = math.prod(shape)
-    memory = np.zeros(size + CACHE_LINE // 4, np.float32)
-    start = -memory.ctypes.data % CACHE_LINE // 4
+    memory = np.zeros(size + LINE, np.float32)
+    start = -memory.ctypes.data // memory.itemsize % LINE
     return memory[start : start + size].reshape(shape)
 
 
@@ -38,8 +37,8 @@ class Strips:
     """The cut of a column of `ny` cells, and the way between plain arrays and fields."""
 
     def __init__(self, ny: int) -> None:
-        # A column too short to cut is repeated, which a periodic flow can't tell.
-        cells = ny * math.ceil(SHORTEST_STRIP * WIDTH / ny)
+        # A column with fewer cells than lanes is repeated, which a periodic flow can't tell.
+        cells = ny * math.ceil(WIDTH / ny)
         edges = np.arange(WIDTH + 1) * cells // WIDTH
         self.length = math.ceil(cells / WIDTH)
         position = edges[:-1] + np.arange(self.length)[:, None]

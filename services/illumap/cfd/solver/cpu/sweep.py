@@ -4,91 +4,100 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import physics
-from ..physics import Constants, Populations, Real, bounce_back, relax, relaxation_rate, stress
+from ..physics import Constants, Populations, bounce_back, relax, relaxation_rate, stress
 from .compiler import WIDTH, inline, kernel
-from .layout import CELL, SHORTEST_STRIP, Floats, Offsets, column, slots, wrap
-from .vector import load, load_each, store_each, where
+from .layout import CELL, LINE, Floats, Offsets, column, slots, wrap
+from .vector import load, load_each, prefetch, store, store_each, where
 
 for function in physics.CELL_FUNCTIONS:
     inline(function)
 
-# A collision is one long chain of dependent operations, too long for a processor to overlap with the next.
-# So each turn of the loop takes the stress of vector k + LEAD, the rate of k + 1 and the relaxation of k,
-# and the stresses wait in a ring.
-LEAD = SHORTEST_STRIP
-STRESS = (0, WIDTH, 2 * WIDTH, 3 * WIDTH)
-RING_SHAPE = (LEAD + 1, len(STRESS), WIDTH)
+# Vectors in a tile: a few short columns, or part of a long one. It stays in the level 1 cache between stages.
+TILE = 32
+STRESS = (0, WIDTH, 2 * WIDTH, 3 * WIDTH)  # a vector's values between the stages
+STATE = len(STRESS) * WIDTH
+SCRATCH = TILE * STATE
 
-Pipeline = tuple[int, Real]  # k, and its relaxation rate
 Walls = tuple[Floats, NDArray[np.bool_], Populations]  # solid cells, the columns that have any, the inflow
 
 
 @inline
-def _turn(k: int) -> int:
-    return k % RING_SHAPE[0] * len(STRESS) * WIDTH
-
-
-@inline
-def _rate(ring: Floats, k: int, constants: Constants) -> Real:
-    return relaxation_rate(load_each(ring, _turn(k), STRESS)[-1], constants)
-
-
-@inline
-def _collide_column(
+def _relax_vectors(
     f: Floats,
-    solid: Floats,
-    x: int,
+    at: int,
+    count: int,
+    ahead: int,
     offsets: Offsets,
-    constants: Constants,
-    ring: Floats,
-    pipeline: Pipeline,
-    mixed: bool,
-) -> Pipeline:
-    length, at, mask = f.shape[1] - 1, column(f, x), column(solid, x)
-    k, rate = pipeline
-    for j in range(length):
-        next_rate = _rate(ring, k + 1, constants)
-        ahead = j + LEAD if j + LEAD < length else j + LEAD + 1  # over the ghost, into the next column
-        store_each(ring, _turn(k + LEAD), STRESS, stress(load_each(f, at + ahead * CELL, offsets)))
-        rho, vx, vy, _ = load_each(ring, _turn(k), STRESS)
+    scratch: Floats,
+    solid: Floats | None,
+    mask: int,
+) -> None:
+    for j in range(count):
+        # This stage finds its own cells in cache, so it has time to fetch the next tile's.
+        for line in range(0, CELL, LINE):
+            prefetch(f, at + ahead + j * CELL + line)
         arrived = load_each(f, at + j * CELL, offsets)
-        leaving = relax(arrived, rho, vx, vy, rate)
-        if mixed:
+        leaving = relax(arrived, *load_each(scratch, j * STATE, STRESS))
+        if solid is not None:
             leaving = where(load(solid, mask + j * WIDTH), bounce_back(arrived), leaving)
         store_each(f, at + j * CELL, bounce_back(offsets), leaving)
-        k, rate = k + 1, next_rate
-    return k, rate
 
 
 @inline
-def _reset_column(f: Floats, x: int, offsets: Offsets, wind: Populations, seams: Floats) -> None:
-    for j in range(f.shape[1] - 1):
-        store_each(f, column(f, x) + j * CELL, bounce_back(offsets), wind)
-    wrap(f, column(f, x), offsets, seams)
+def _collide_tile(
+    f: Floats,
+    columns: range,
+    first: int,
+    offsets: Offsets,
+    walls: Walls,
+    constants: Constants,
+    scratch: Floats,
+) -> None:
+    """`physics.collide` with a loop for each stage: as one chain it is too long to overlap with the next."""
+    solid, mixed, _ = walls
+    count = min(TILE, f.shape[1] - 1 - first)
+    state = 0
+    for x in columns:
+        for j in range(first, first + count):
+            store_each(scratch, state, STRESS, stress(load_each(f, column(f, x) + j * CELL, offsets)))
+            state += STATE
+    for square in range(STRESS[-1], state, STATE):
+        store(scratch, square, relaxation_rate(load(scratch, square), constants))
+    ahead = (len(columns) * (count + 1) - 1) * CELL
+    for index, x in enumerate(columns):
+        at, states = column(f, x) + first * CELL, scratch[index * count * STATE :]
+        if mixed[x]:
+            _relax_vectors(f, at, count, ahead, offsets, states, solid, column(solid, x) + first * WIDTH)
+        else:
+            _relax_vectors(f, at, count, ahead, offsets, states, None, 0)
 
 
 @inline
 def _step(
-    f: Floats, seams: Floats, walls: Walls, constants: Constants, ring: Floats, low: int, high: int, odd: bool
+    f: Floats,
+    seams: Floats,
+    walls: Walls,
+    constants: Constants,
+    scratch: Floats,
+    low: int,
+    high: int,
+    odd: bool,
 ) -> None:
     """One step of the columns from `low` up to `high`."""
-    solid, mixed, wind = walls
-    offsets, outlet = slots(f, odd), len(mixed)
-    if low == 0:
-        _reset_column(f, 0, offsets, wind, seams)
-    if high > outlet:
-        _reset_column(f, outlet, offsets, wind, seams)
-    low, high = max(low, 1), min(high, outlet)
-    for k in range(LEAD):
-        store_each(ring, _turn(k), STRESS, stress(load_each(f, column(f, low) + k * CELL, offsets)))
-    pipeline = 0, _rate(ring, 0, constants)
-    for x in range(low, high):
-        # A constant argument gives each case a loop of its own.
-        if mixed[x]:
-            pipeline = _collide_column(f, solid, x, offsets, constants, ring, pipeline, True)
-        else:
-            pipeline = _collide_column(f, solid, x, offsets, constants, ring, pipeline, False)
-        wrap(f, column(f, x), offsets, seams)
+    _, mixed, wind = walls
+    offsets, length, outlet = slots(f, odd), f.shape[1] - 1, len(mixed)
+    for x in (0, outlet):
+        if low <= x < high:
+            for j in range(length):
+                store_each(f, column(f, x) + j * CELL, bounce_back(offsets), wind)
+            wrap(f, column(f, x), offsets, seams)
+    together = max(1, TILE // length)
+    for start in range(max(low, 1), min(high, outlet), together):
+        columns = range(start, min(start + together, high, outlet))
+        for first in range(0, length, TILE):
+            _collide_tile(f, columns, first, offsets, walls, constants, scratch)
+        for x in columns:
+            wrap(f, column(f, x), offsets, seams)
 
 
 @kernel
@@ -97,7 +106,7 @@ def sweep(
     seams: Floats,
     walls: Walls,
     constants: Constants,
-    ring: Floats,
+    scratch: Floats,
     steps: int,
     block: int,
     span: tuple[int, int, int, int],
@@ -111,9 +120,8 @@ def sweep(
     for front in range(start, end + 2 * steps, block):
         for t in range(steps):
             low, high = max(front - t, start + t * start_slope), min(front + block - t, end + t * end_slope)
-            if low >= high:
-                continue
+            # With a constant for the parity, the offsets become part of the instructions.
             if t % 2:
-                _step(f, seams, walls, constants, ring, low, high, True)
+                _step(f, seams, walls, constants, scratch, low, high, True)
             else:
-                _step(f, seams, walls, constants, ring, low, high, False)
+                _step(f, seams, walls, constants, scratch, low, high, False)

@@ -49,25 +49,10 @@ def _define(function: Callable[..., Any], emit: Callable[[Any, Any, Any], Any]) 
         )
 
 
-def _add(builder: Any, a: Any, b: Any, *, subtract: bool = False) -> Any:
-    """a ± b, fused with the multiplication that has just made a, or else b.
-
-    Left to LLVM, the choice could differ between two copies of a formula, and so could the last bit.
-    """
-    kind = ir.FunctionType(_FLOATS, [_FLOATS] * 3)
-    fused = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{WIDTH}f32")
-    signed = builder.fneg if subtract else lambda value: value
-    if getattr(a, "opname", None) == "fmul":
-        return builder.call(fused, [*a.operands, signed(b)])
-    if getattr(b, "opname", None) == "fmul":
-        return builder.call(fused, [signed(b.operands[0]), b.operands[1], a])
-    return builder.fadd(a, signed(b))
-
-
-# No fastmath: the order of operations, NaN and infinity all hold.
-_define(operator.add, _add)
-_define(operator.sub, lambda builder, a, b: _add(builder, a, b, subtract=True))
-_define(operator.mul, lambda builder, a, b: builder.fmul(a, b))
+# Fused multiply-add is the only liberty taken: the order of operations, NaN and infinity all hold.
+_define(operator.add, lambda builder, a, b: builder.fadd(a, b, flags=["contract"]))
+_define(operator.sub, lambda builder, a, b: builder.fsub(a, b, flags=["contract"]))
+_define(operator.mul, lambda builder, a, b: builder.fmul(a, b, flags=["contract"]))
 _define(operator.truediv, lambda builder, a, b: builder.fdiv(a, b))
 _define(max, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 _define(min, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
@@ -76,7 +61,7 @@ _define(min, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b
 def _pointer(context: Any, builder: Any, kind: Any, array: Any, *indices: Any) -> Any:
     pointer = context.make_array(kind)(context, builder, array).data
     for index in indices:
-        pointer = builder.gep(pointer, [index], inbounds=True)
+        pointer = builder.gep(pointer, [index])
     return builder.bitcast(pointer, _FLOATS.as_pointer())
 
 
@@ -121,6 +106,19 @@ def store_each(typing: Any, array: Any, at: Any, offsets: Any, values: Any) -> A
             builder.store(_widen(builder, value), pointer, align=4)
 
     return types.void(array, types.intp, types.UniTuple(types.intp, len(offsets)), values), emit
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, at: Any) -> Any:
+    """Start to bring a line into the level 1 cache."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        hints = [cgutils.int32_t(n) for n in (0, 3, 1)]  # to read, to keep, data
+        operands = [_pointer(context, builder, array, *args), *hints]
+        kind = ir.FunctionType(ir.VoidType(), [operand.type for operand in operands])
+        builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), operands)
+
+    return types.void(array, types.intp), emit
 
 
 @intrinsic
