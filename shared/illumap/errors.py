@@ -1,4 +1,13 @@
-"""The one exception that is the caller's to fix. Over HTTP it travels as a problem document."""
+"""The errors that callers meet. Over HTTP they travel as problem documents."""
+
+from pydantic import ValidationError
+
+PLAINER = {
+    "finite_number": "NaN and infinity are not allowed; give a finite number",
+    "extra_forbidden": "there is no such field; check its spelling",
+    "missing": "this is required but missing",
+    "model_type": "give an object with named fields",
+}
 
 
 class Refusal(Exception):
@@ -9,3 +18,21 @@ class Refusal(Exception):
         self.detail = detail
         self.field = field
         self.status = status
+
+
+class Unavailable(Exception):
+    """A service can't answer now. The same call may work later."""
+
+
+def explain(invalid: ValidationError) -> list[tuple[str, str]]:
+    """The field and the fault of each error."""
+    return [
+        (".".join(map(str, e["loc"]))[:200], PLAINER.get(e["type"], e["msg"].removeprefix("Value error, ")))
+        for e in invalid.errors(include_url=False, include_input=False)
+    ]
+
+
+def refusal_of(invalid: ValidationError, *, within: str | None = None) -> Refusal:
+    """The first few errors as one refusal."""
+    faults = "; ".join(f"{field}: {fault}" if field else fault for field, fault in explain(invalid)[:3])
+    return Refusal(faults, field=within)

@@ -1,9 +1,16 @@
 """From a request to the definition that a study runs with."""
 
+from typing import Any
+
+from pydantic import ValidationError
+
 from illumap.contracts.definitions import Definition, StudyRequest
 from illumap.contracts.models import MAX_ROWS
-from illumap.errors import Refusal
+from illumap.contracts.strategies import MAX_BATCH
+from illumap.errors import Refusal, refusal_of
 from illumap.search.problems import PROBLEMS, Problem
+
+GENERATIONS = 4096  # the thesis's; a larger MAP-Elites study gets larger batches, not more of them
 
 
 def define(request: StudyRequest) -> Definition:
@@ -17,31 +24,34 @@ def define(request: StudyRequest) -> Definition:
             )
         defaults = {"name": request.problem, "evaluator": {"kind": "built-in"}, **problem.defaults}
         merged = ("strategy", "simulation", "evaluator")
-        fields = (
-            defaults
-            | fields
-            | {key: defaults[key] | fields.get(key, {}) for key in merged if key in defaults}
-        )
+        fields = defaults | fields | {key: defaults[key] | fields.get(key, {}) for key in merged if key in defaults}
     elif missing := [key for key in ("parameters", "objective", "features") if key not in fields]:
         raise Refusal("name a built-in problem, or give parameters, objective and features", field=missing[0])
 
-    strategy = fields.setdefault("strategy", {})
+    strategy, budget = fields.get("strategy", {}), fields.get("budget", request.budget)
     if strategy.get("name", "auto") == "auto":
-        if fields.get("budget", request.budget) <= MAX_ROWS:
-            strategy["name"] = "expected-gain"
-        else:
-            fields["strategy"] = {"mutation": "iso-line", **strategy, "name": "map-elites"}
-    definition = Definition.model_validate(fields)
+        by_budget = {"name": "expected-gain"} if budget <= MAX_ROWS else {"name": "map-elites", "mutation": "iso-line"}
+        strategy = by_budget | {key: value for key, value in strategy.items() if key != "name"}
+    if strategy["name"] == "expected-gain" and fields.get("evaluator", {}).get("kind", "external") == "external":
+        strategy.setdefault("batch", 1)  # as many as are asked for, so that each ask sees every result so far
+    if strategy["name"] == "map-elites":
+        strategy.setdefault("batch", min(max(budget // GENERATIONS, 16), MAX_BATCH))
+    definition = checked(fields | {"strategy": strategy})
     _check(definition, problem)
     return definition
+
+
+def checked(fields: dict[str, Any]) -> Definition:
+    try:
+        return Definition.model_validate(fields)
+    except ValidationError as invalid:
+        raise refusal_of(invalid) from None
 
 
 def _check(definition: Definition, problem: Problem | None) -> None:
     computed = problem is not None and problem.evaluate is not None
     if definition.strategy.name == "sail" and not computed:
-        raise Refusal(
-            "sail needs a problem whose features are all cheap; use sphen or auto", field="strategy"
-        )
+        raise Refusal("sail needs a problem whose features are all cheap; use sphen or auto", field="strategy")
     if definition.simulation is not None and (problem is None or computed):
         raise Refusal("only the wind problems run simulations; leave this out", field="simulation")
     if problem is None:
@@ -51,16 +61,13 @@ def _check(definition: Definition, problem: Problem | None) -> None:
 
     names = [p.name for p in definition.parameters]
     if unknown := [name for name in definition.needed if name not in (*problem.values, *names)]:
-        raise Refusal(
-            f"{definition.problem} has no value {unknown[0]!r}; it records {', '.join(problem.values)}"
-        )
+        raise Refusal(f"{definition.problem} has no value {unknown[0]!r}; it records {', '.join(problem.values)}")
     if any(p.choices for p in definition.parameters):
         raise Refusal(f"{definition.problem} takes numbers, not choices", field="parameters")
     if problem.outlines is not None:
         genes = problem.defaults["parameters"]
         if names != [gene["name"] for gene in genes] or any(
-            p.low < gene["low"] or p.high > gene["high"]
-            for p, gene in zip(definition.parameters, genes, strict=True)
+            p.low < gene["low"] or p.high > gene["high"] for p, gene in zip(definition.parameters, genes, strict=True)
         ):
             raise Refusal(
                 f"{definition.problem} takes r0 to r7 within [0.01, 1], then a0 to a7 within [-π/4, π/4]",

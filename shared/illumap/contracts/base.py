@@ -4,9 +4,13 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
+DEFAULT_PORT = 8750
 MAX_BODY_BYTES = 32 * 2**20
+MAX_IMPORT_BYTES = 512 * 2**20
+MAX_WAITERS = 96
 MAX_WAIT_SECONDS = 60
 MAX_PAGE = 10_000
+MAX_QUEUED = 10_000
 MAX_MAGNITUDE = 1e100  # squares and sums of such numbers stay finite
 
 State = Literal["queued", "running", "done", "failed", "cancelled"]
@@ -14,7 +18,8 @@ ENDED = ("done", "failed", "cancelled")
 
 Number = Annotated[float, Field(ge=-MAX_MAGNITUDE, le=MAX_MAGNITUDE, allow_inf_nan=False)]
 Name = Annotated[str, StringConstraints(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f\x7f]+$")]
-Id = Annotated[str, StringConstraints(pattern=r"^[0-9a-z_]{1,64}$")]
+ID_PATTERN = r"^[0-9a-z]{1,64}$"
+Id = Annotated[str, StringConstraints(pattern=ID_PATTERN)]
 
 
 class Request(BaseModel):
@@ -34,9 +39,7 @@ class Job(Reply):
 
 
 class Wait(Request):
-    wait: float = Field(
-        0, ge=0, description=f"Seconds to wait for the work to end; cut to {MAX_WAIT_SECONDS}."
-    )
+    wait: float = Field(0, ge=0, description=f"Seconds to wait for the work to end; cut to {MAX_WAIT_SECONDS}.")
 
 
 class Paging(Request):
@@ -61,3 +64,7 @@ class Problem(Reply):
     status: int
     detail: str
     errors: list[FieldError] = []
+
+
+class Health(Reply):
+    status: Literal["ok"] = "ok"

@@ -18,11 +18,13 @@ MAX_CONSTRAINTS = 16
 MAX_CELLS = 100_000
 MAX_CVT_CELLS = 10_000
 MAX_BUDGET = 10_000_000
+MAX_LEASE_SECONDS = 30 * 86400
 DEFAULT_BUDGET = 256
 GRID_CELLS = 1024  # a grid with no stated bins has at most this many cells, and 16 bins a feature
 
 Goal = Literal["max", "min"]
 Bins = Annotated[int, Field(ge=1, le=1000)]
+LeaseSeconds = Annotated[float, Field(ge=0.1, le=MAX_LEASE_SECONDS)]
 Budget = Annotated[int, Field(ge=1, le=MAX_BUDGET)]
 
 
@@ -68,6 +70,13 @@ class Objective(Range):
     threshold: Number | None = Field(None, description="Elites worse than this are marked on the map.")
     label: Name | None = Field(None, description="The text for plots.")
 
+    @property
+    def sign(self) -> int:
+        return 1 if self.goal == "max" else -1
+
+    def is_met(self, value: float) -> bool:
+        return self.threshold is None or self.sign * (value - self.threshold) >= 0
+
 
 class Feature(Range):
     """A missing `low` or `high` is found from the first samples. Values beyond them fall in the edge cells."""
@@ -93,9 +102,7 @@ class Tessellation(Request):
 
 class Evaluator(Request):
     kind: Literal["external", "built-in"] = "external"
-    lease_seconds: float = Field(
-        3600, ge=0.1, le=30 * 86400, description="A trial that is not told in this time is offered again."
-    )
+    lease_seconds: LeaseSeconds = Field(3600, description="A trial that is not told in this time is offered again.")
 
 
 def _named(value: Any) -> Any:
@@ -107,7 +114,7 @@ Features = Annotated[list[Feature], Field(min_length=1, max_length=MAX_FEATURES)
 
 
 class StudyRequest(Request):
-    """Name a built-in `problem`, or give `parameters`, `objective` and `features`. Given fields override the problem's."""
+    """Name a built-in `problem`, or give `parameters`, `objective` and `features`. Given fields override its own."""
 
     name: Name | None = None
     problem: Name | None = None
@@ -118,9 +125,7 @@ class StudyRequest(Request):
     archive: Tessellation = Tessellation()
     evaluator: Evaluator = Evaluator()
     simulation: Settings | None = Field(None, description="For the wind problems.")
-    strategy: Annotated[Strategy, BeforeValidator(_named, json_schema_input_type=Strategy | StrategyName)] = (
-        Strategy()
-    )
+    strategy: Annotated[Strategy, BeforeValidator(_named, json_schema_input_type=Strategy | StrategyName)] = Strategy()
     budget: Budget = Field(DEFAULT_BUDGET, description="Evaluations to spend, failed ones included.")
     seed: int = Field(0, ge=0, lt=2**63)
     noisy: bool | None = Field(
@@ -154,9 +159,7 @@ class Definition(StudyRequest):
                 raise ValueError(f"{field} has {name!r} {count} times; give each its own name")
         for parameter in self.parameters:
             if parameter.choices and parameter.name in self.needed:
-                raise ValueError(
-                    f"{parameter.name!r} has choices, so it can't be an objective, feature or constraint"
-                )
+                raise ValueError(f"{parameter.name!r} has choices, so it can't be an objective, feature or constraint")
         if self.archive.kind == "grid" and math.prod(self.bins) > MAX_CELLS:
             raise ValueError(
                 f"the features' bins make {math.prod(self.bins):,} cells and the limit is {MAX_CELLS:,}; "

@@ -4,15 +4,13 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from illumap.contracts.base import Job, Number, Reply, Request
+from illumap.contracts.base import Job, Number, Page, Reply, Request
 
 MASK_CELLS = 64
-GENOME_LENGTH = 16
 MAX_OUTLINE_POINTS = 10_000
 SAMPLE_INTERVAL = 50
 THESIS_STEPS = 100_000
 MAX_STEPS = 2_000_000
-MAX_QUEUED = 10_000
 
 Engine = Literal["auto", "cpu", "lettuce"]
 
@@ -94,9 +92,7 @@ class Simulation(Job):
     preset: str
     steps: int
     steps_done: int
-    diverged: bool = Field(
-        description="Whether it failed because of the shape. Other failures can be posted again."
-    )
+    diverged: bool = Field(description="Whether it failed because of the shape. Other failures can be posted again.")
     result: Result | None = None
     series: str | None = Field(None, description="The path of the time series.")
     picture: str | None = Field(None, description="The path of a PNG of the flow at the last step.")
@@ -106,3 +102,7 @@ class Series(Reply):
     step: list[int]
     u_max: list[float]
     enstrophy: list[float]
+
+
+class Simulations(Page):
+    simulations: list[Simulation]

@@ -1,0 +1,1 @@
+"""The `illumap` command: the only place that puts services together."""

@@ -1,0 +1,3 @@
+from illumap.cli.main import main
+
+main()

@@ -1,0 +1,125 @@
+"""The commands. Each imports what it needs when it runs, so that `--help` is quick."""
+
+import logging
+import os
+import signal
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from illumap.settings import Settings
+
+
+class Service(StrEnum):
+    search = "search"
+    surrogate = "surrogate"
+    cfd = "cfd"
+
+
+app = typer.Typer(
+    help="A map of many good, different designs when each evaluation is expensive.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+Data = Annotated[Path | None, typer.Option(help="The folder of the store.", show_default="illumap-data")]
+Workers = Annotated[int | None, typer.Option(min=0, help="Simulations at a time.", show_default="one a core")]
+
+
+@app.command()
+def run(
+    problem: Annotated[
+        str,
+        typer.Argument(help="wind, wind-thesis, polygons, sphere, rastrigin, arm, or a study's TOML file."),
+    ],
+    budget: Annotated[int | None, typer.Option(help="Evaluations to spend. A larger one extends the study.")] = None,
+    seed: Annotated[int | None, typer.Option(help="Another seed is another study.")] = None,
+    strategy: Annotated[str | None, typer.Option(help="auto, sphen, sail, map-elites or cma-mae.")] = None,
+    steps: Annotated[int | None, typer.Option(help="Time steps of each simulation.")] = None,
+    data: Data = None,
+    out: Annotated[Path, typer.Option(help="The folder for map.png and designs.csv.")] = Path(),
+    workers: Workers = None,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="For the services.", show_default="a free one")] = 0,
+) -> None:
+    """Run a study, and write map.png and designs.csv. After a stop, the same command carries on."""
+    from illumap.cli.plan import plan
+    from illumap.cli.run import run_study
+
+    study = plan(problem, budget=budget, seed=seed, strategy=strategy, steps=steps)
+    run_study(study, _settings(data=data), out=out, workers=workers, port=port)
+
+
+@app.command()
+def serve(
+    service: Annotated[Service | None, typer.Argument(help="Only this one.", show_default="all")] = None,
+    port: Annotated[int | None, typer.Option(min=0, max=65535, show_default="8750")] = None,
+    host: Annotated[str, typer.Option(help="Any but loopback needs ILLUMAP_TOKEN.")] = "127.0.0.1",
+    data: Data = None,
+    workers: Annotated[
+        int | None,
+        typer.Option(min=0, help="Simulations at a time; 0 starts no worker of any kind.", show_default="one a core"),
+    ] = None,
+) -> None:
+    """Serve the HTTP API, with its workers, until Ctrl-C."""
+    from illumap.cli.stack import Stack
+    from illumap.contracts.base import DEFAULT_PORT
+
+    services = [service.value] if service else [each.value for each in Service]
+    port = DEFAULT_PORT if port is None else port
+    with Stack(_settings(data=data), services, host=host, port=port, workers=workers) as stack:
+        print(f"illumap is serving at {stack.url}; the API is described at {stack.url}/docs", flush=True)
+        stack.supervise_forever()
+
+
+@app.command()
+def worker(
+    service: Service,
+    data: Data = None,
+    url: Annotated[str | None, typer.Option(help="Where a search worker finds the other services.")] = None,
+    engine: Annotated[str | None, typer.Option(help="A cfd worker's: cpu or lettuce.", show_default="cpu")] = None,
+    attached: Annotated[bool, typer.Option(hidden=True)] = False,
+) -> None:
+    """Run one worker, which takes jobs from the store."""
+    from illumap.cli.worker import run_worker
+
+    if engine and service != Service.cfd:
+        raise typer.BadParameter("only a cfd worker has an engine", param_hint="--engine")
+    options = {"engine": engine} if engine else {}
+    run_worker(service.value, _settings(data=data, url=url), attached=attached, **options)
+
+
+def _settings(**given: Any) -> "Settings":
+    from pydantic import ValidationError
+
+    from illumap.errors import refusal_of
+    from illumap.settings import Settings
+
+    try:
+        return Settings(**{name: value for name, value in given.items() if value is not None})
+    except ValidationError as invalid:
+        raise refusal_of(invalid, within="ILLUMAP_* settings") from None
+
+
+def main() -> None:
+    # Each process has one core to itself at most, and BLAS reads these only when it loads.
+    for library in ("OMP", "OPENBLAS", "MKL"):
+        os.environ.setdefault(f"{library}_NUM_THREADS", "1")
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        app()
+    except Exception as error:
+        from sqlalchemy.exc import DBAPIError
+
+        from illumap.errors import Refusal, Unavailable
+
+        if isinstance(error, DBAPIError):
+            sys.exit(f"illumap: the store can't be used: {error.orig}")
+        if isinstance(error, Refusal | Unavailable | OSError):
+            sys.exit(f"illumap: {error}")
+        raise

@@ -1,0 +1,32 @@
+"""A worker's process."""
+
+import logging
+import os
+import signal
+import sys
+import threading
+from importlib import import_module
+
+from illumap.context import Context
+from illumap.jobs.worker import work
+from illumap.settings import Settings
+
+
+def run_worker(service: str, settings: Settings, *, attached: bool, **options: str) -> None:
+    """An `attached` worker stops when its standard input closes, as it does however its parent dies."""
+    stop = threading.Event()
+    for signum in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(signum, lambda *_: stop.set())
+    if attached:
+        threading.Thread(target=_watch_parent, args=[stop], daemon=True).start()
+
+    context = Context(settings)
+    handlers = import_module(f"illumap.{service}.worker").handlers(context, **options)
+    work(context.store, handlers, timeout=settings.heartbeat_timeout, stop=stop)
+    logging.shutdown()
+    os._exit(0)  # a running job can't be interrupted, and has been handed back
+
+
+def _watch_parent(stop: threading.Event) -> None:
+    os.read(sys.stdin.fileno(), 1)
+    stop.set()

@@ -1,0 +1,150 @@
+"""What a study's samples show: which holds each cell, and how that came about."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import sqlalchemy as sa
+
+from illumap.arrays import Floats, Ints
+from illumap.context import Context
+from illumap.contracts.results import Archive, Cell, Elite, Point, View
+from illumap.search import studies, trials
+from illumap.search.history import History
+from illumap.search.ledger import Ledger
+from illumap.search.modelling import search_of
+from illumap.search.pyribs import archives
+from illumap.search.task import Task, usable
+from illumap.search.views import viewed
+from illumap.store import tables
+from illumap.store.database import Row
+from illumap.store.records import find
+
+POINTS = 100  # on a progress curve, at most
+SAMPLES_A_POINT = 16  # at least, so that each model error rests on several
+
+
+class Findings:
+    def __init__(self, context: Context, study: Row, view: View, *, samples: int | None = None) -> None:
+        self.study, self._store = study, context.store
+        definition = studies.definition_of(study)
+        self.history = history = _history(context.store, study, study.samples if samples is None else samples)
+        self.search = search_of(context, study.id, definition)
+        self._estimates = self.search.estimates(history)
+        named = {view.objective, *(view.features or ())}
+        settings = {
+            p.name: history.designs[history.sampled, i]
+            for i, p in enumerate(definition.parameters)
+            if p.name in named and not p.choices
+        }
+        # A design that the study could not evaluate is no elite in any view.
+        evaluated, values = (
+            usable(definition, history.values),
+            {**settings, **history.values, **self._estimates},
+        )
+        self._values = {name: np.where(evaluated, column, np.nan) for name, column in values.items()}
+        told = replace(history, values={**self._values, **history.values})
+        self.task = Task.of(viewed(definition, view, self._values), told)
+
+    def archive(self) -> Archive:
+        archive = self.task.archive(solution_dim=1)
+        self._add(archive, slice(len(self.history)))
+        cells, places = archive.data("index"), archive.data("solution")[:, 0].astype(np.int64)
+        cells, places = np.sort(cells), places[np.argsort(cells)]
+        ids = self.history.sampled[places].tolist()
+        with self._store.connect() as connection:
+            rows = trials.by_id(connection, self.study.id, ids)
+        samples = trials.as_samples(self.history.space, [rows[id] for id in ids])
+        noisy = [
+            name
+            for name, column in self._estimates.items()
+            if not np.array_equal(column, self.history.values[name], equal_nan=True)
+        ]
+        elites = [
+            Elite(**vars(sample), **vars(cell), estimates={n: self._values[n][place] for n in noisy} or None)
+            for sample, cell, place in zip(samples, self.cells(archive, cells), places, strict=True)
+        ]
+        return Archive(**self.layout(archive), elites=elites, **_scores(archive))
+
+    def progress(self) -> Iterator[Point]:
+        task, count = self.task, len(self.history)
+        archive, errors = task.archive(solution_dim=1), self._errors()
+        stride = max(SAMPLES_A_POINT, -(-count // POINTS))
+        for start in range(0, count, stride):
+            stretch = slice(start, stop := min(start + stride, count))
+            self._add(archive, stretch)
+            known = {name: column[stretch][np.isfinite(column[stretch])] for name, column in errors.items()}
+            yield Point(
+                samples=stop,
+                evaluations=max(stop - self.study.given, 0),
+                **_scores(archive),
+                best=None if archive.empty else task.worst + archive.stats.obj_max * (task.best - task.worst),
+                errors={name: np.sqrt(np.mean(misses**2)) for name, misses in known.items() if len(misses)},
+            )
+
+    def layout(self, archive: archives.ArchiveBase) -> dict[str, Any]:
+        """The fields of a `Layout`, with the ranges that were found."""
+        task, definition = self.task, self.task.definition
+        grid = definition.archive.kind == "grid"
+        low, high = sorted((task.worst, task.best))
+        features = [
+            feature.model_copy(update={"low": start, "high": end, "bins": bins if grid else None})
+            for feature, (start, end), bins in zip(
+                definition.features, task.ranges.tolist(), definition.bins, strict=True
+            )
+        ]
+        objective = definition.objective.model_copy(update={"low": low, "high": high})
+        return {"objective": objective, "features": features, "cells": archive.cells}
+
+    def cells(self, archive: archives.ArchiveBase, indices: Ints) -> list[Cell]:
+        definition, (low, high) = self.task.definition, self.task.ranges.T
+        if definition.archive.kind == "grid":
+            unit = (np.stack(np.unravel_index(indices, definition.bins), axis=1) + 0.5) / definition.bins
+        else:
+            unit = archive.centroids[indices]
+        centres = (low + unit * (high - low)).tolist()
+        return [Cell(cell=index, centre=centre) for index, centre in zip(indices.tolist(), centres, strict=True)]
+
+    def _add(self, archive: archives.ArchiveBase, samples: slice) -> None:
+        """Each sample enters as its place in the history."""
+        values = {name: column[samples] for name, column in self._values.items()}
+        places = np.arange(*samples.indices(len(self.history)))[:, None]
+        if (keep := self.task.feasible(values)).any():
+            archive.add(places[keep], self.task.quality(values)[keep], self.task.measures(values)[keep])
+
+    def _errors(self) -> dict[str, Floats]:
+        """Each sample's value less what the models expected of it; NaN where they had no say."""
+        c, count = tables.trials.c, len(self.history)
+        query = sa.select(c.place, c.predicted).where(
+            c.study_id == self.study.id, c.place < count, c.predicted.is_not(None)
+        )
+        errors: dict[str, Floats] = {}
+        with self._store.connect() as connection:
+            for place, predicted in connection.execute(query):
+                for name in predicted.keys() & self.history.values.keys():
+                    if name not in errors:
+                        errors[name] = np.full(count, np.nan)
+                    errors[name][place] = self.history.values[name][place] - predicted[name]
+        return dict(sorted(errors.items()))
+
+
+def _scores(archive: archives.ArchiveBase) -> dict[str, float]:
+    return {"coverage": archive.stats.coverage, "qd_score": archive.data("objective").clip(0).sum()}
+
+
+def _history(store: sa.Engine, study: Row, samples: int) -> History:
+    """The study's first so many samples."""
+    ledger, lock = _ledger(store, study.id)
+    with lock:
+        ledger.catch_up(issued=study.trials, samples=study.samples, lost=study.lost)
+        history = ledger.history()
+    return replace(history, sampled=history.sampled[:samples], values=history.told(slice(samples)))
+
+
+@lru_cache(maxsize=4)
+def _ledger(store: sa.Engine, study_id: str) -> tuple[Ledger, AbstractContextManager[Any]]:
+    return Ledger(store, study_id, studies.definition_of(find(store, tables.studies, study_id))), threading.Lock()

@@ -1,0 +1,163 @@
+"""The map: each cell coloured by its design's objective, with the design's footprint where it has one."""
+
+from collections.abc import Sequence
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+import shapely
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.colors import ListedColormap, Normalize, TwoSlopeNorm
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from illumap.arrays import Bools, Floats
+from illumap.contracts.definitions import Feature, Objective
+from illumap.contracts.results import Archive, Cell, Elite, PredictedElite
+from illumap.contracts.studies import Study
+from illumap.pictures import png
+from illumap.search.plots.tiles import tiles
+from illumap.search.problems import PROBLEMS
+
+INK = "#1b1b1b"
+THRESHOLD: dict[str, Any] = {"color": "#7a0177", "linewidth": 2.2}
+SOLID: dict[str, Any] = {"facecolor": INK, "edgecolor": INK, "linewidth": 0.4}
+HOLLOW: dict[str, Any] = {
+    "facecolor": "white",
+    "edgecolor": INK,
+    "linewidth": 0.7,
+    "linestyle": (0, (2, 1.2)),
+}
+SMALLEST_FOOTPRINT = 1 / 64  # of the panel; below it they would only darken the colours
+
+
+class Designs(NamedTuple):
+    cells: list[Cell]
+    objective: Floats
+    predicted: Bools
+    outlines: Floats | None
+
+
+def picture(study: Study, archive: Archive, predictions: Sequence[PredictedElite]) -> bytes:
+    designs = _designs(study, archive, predictions)
+    panels: list[tuple[int, ...]] = list(combinations(range(len(archive.features)), 2)) or [(0,)]
+    columns = min(len(panels), 3 if len(panels) <= 6 else 5)
+    rows = -(-len(panels) // columns)
+
+    def draw(figure: Figure) -> None:
+        colours = _colours(archive.objective, designs.objective)
+        all_axes = [figure.add_subplot(rows, columns, i + 1) for i in range(len(panels))]
+        for axes, shown in zip(all_axes, panels, strict=True):
+            _panel(axes, archive, designs, shown, colours)
+        bar = figure.colorbar(colours, ax=all_axes, shrink=0.8, label=_label(archive.objective))
+        bar.ax.set_yscale("linear")
+        if archive.objective.threshold is not None:
+            bar.ax.axhline(archive.objective.threshold, **THRESHOLD)
+        figure.suptitle(_title(study, archive), fontsize=12, wrap=True)
+        _legend(figure, study, archive.objective, designs)
+
+    if len(panels) > 1:
+        return png(draw, inches=(4 * columns + 1.5, 3.8 * rows + 1.2))
+    return png(draw, inches=(11.5, 11 if len(archive.features) == 2 else 3.6))
+
+
+def _designs(study: Study, archive: Archive, predictions: Sequence[PredictedElite]) -> Designs:
+    name, elites = archive.objective.name, archive.elites
+    objective = [elite.standing(name) for elite in elites]
+    objective += [p.predicted[name].mean for p in predictions]
+    everything: list[Elite | PredictedElite] = [*elites, *predictions]
+    problem, outlines = PROBLEMS.get(study.definition.problem or ""), None
+    if problem and problem.outlines and everything:
+        outlines = problem.outlines(np.array([list(design.parameters.values()) for design in everything]))
+    return Designs(list(everything), np.array(objective, float), np.arange(len(everything)) >= len(elites), outlines)
+
+
+def _colours(objective: Objective, values: Floats) -> ScalarMappable:
+    """Safe for colour-blind readers, and light enough to draw on."""
+    threshold = objective.threshold
+    span = np.append(values, [] if threshold is None else threshold)
+    if not (len(span) and np.ptp(span)):
+        span = np.array([objective.low, objective.high])
+    low, high, order = span.min(), span.max(), objective.sign
+    if threshold is None:
+        return ScalarMappable(
+            Normalize(low, high), ListedColormap(colormaps["viridis"](np.linspace(0.25, 1, 256))[::order])
+        )
+    margin = (high - low) / 50
+    norm = TwoSlopeNorm(threshold, min(low, threshold - margin), max(high, threshold + margin))
+    return ScalarMappable(norm, ListedColormap(colormaps["RdBu"](np.linspace(0.14, 0.86, 256))[::order]))
+
+
+def _panel(axes: Axes, archive: Archive, designs: Designs, shown: Sequence[int], colours: ScalarMappable) -> None:
+    objective = archive.objective
+    rank = np.argsort(
+        np.lexsort((objective.sign * designs.objective, ~designs.predicted))
+    )  # evaluated designs come first
+    placed = tiles(archive, designs.cells, shown, rank.astype(float))
+    values, predicted = designs.objective[placed.shown], designs.predicted[placed.shown]
+    rings = [shapely.get_coordinates(shape) for shape in placed.shapes]
+    unit: dict[str, Any] = {"transform": axes.transAxes}
+
+    for guessed in (False, True):
+        which = np.flatnonzero(predicted == guessed)
+        style: dict[str, Any] = {"edgecolor": "white", "linewidth": min(0.8, 16 * placed.size), **unit}
+        fills = colours.to_rgba(values[which])
+        hatch = "////" if guessed else None
+        axes.add_collection(PolyCollection([rings[i] for i in which], facecolors=fills, hatch=hatch, **style), False)
+        if designs.outlines is not None and len(shown) == 2 and placed.size >= SMALLEST_FOOTPRINT:
+            outlines = designs.outlines[placed.shown[which]]
+            outlines = outlines - (outlines.min(axis=1, keepdims=True) + outlines.max(axis=1, keepdims=True)) / 2
+            footprints = list(placed.centres[which, None] + 0.88 * placed.size * outlines)
+            axes.add_collection(PolyCollection(footprints, **(HOLLOW if guessed else SOLID), **unit), False)
+
+    if objective.threshold is not None:
+        passing = [shape for shape, v in zip(placed.shapes, values, strict=True) if objective.is_met(v)]
+        borders = shapely.get_rings(shapely.get_parts(shapely.union_all(passing, grid_size=1e-9)))
+        lines = [shapely.get_coordinates(border) for border in borders]
+        axes.add_collection(
+            LineCollection(lines, clip_on=False, zorder=3, joinstyle="miter", **THRESHOLD, **unit), False
+        )
+
+    across = archive.features[shown[0]]
+    axes.set(xlim=(across.low, across.high), xlabel=_label(across), facecolor="#f1f1f1")
+    if len(shown) == 2:
+        up = archive.features[shown[1]]
+        axes.set(ylim=(up.low, up.high), ylabel=_label(up), box_aspect=1)
+    else:
+        axes.set_yticks([])
+
+
+def _legend(figure: Figure, study: Study, objective: Objective, designs: Designs) -> None:
+    evaluated = "Simulated" if study.definition.simulation else "Evaluated"
+    shaped = designs.outlines is not None
+    handles: list[Patch | Line2D] = [
+        Patch(facecolor=INK if shaped else "#8fb8d8", label=f"{evaluated} ({(~designs.predicted).sum():,})")
+    ]
+    if designs.predicted.any():
+        label = f"Predicted only, on hatching ({designs.predicted.sum():,})"
+        handles.append(Patch(label=label, hatch="////", hatchcolor="#999999", **HOLLOW))
+    if objective.threshold is not None:
+        within = f"{objective.name} {'≥' if objective.goal == 'max' else '≤'} {objective.threshold:g}"
+        kind = "nuisance threshold" if study.definition.simulation else "threshold"
+        handles.append(Line2D([], [], label=f"Within the {kind}, {within}", **THRESHOLD))
+    note = "Designs beyond an axis's range stand in its edge cells."
+    if study.definition.simulation:
+        note = f"The wind blows upward. {note} A two-dimensional flow compares plans; it gives no comfort class."
+    figure.legend(handles=handles, loc="outside lower center", ncols=3, frameon=False, title=note, title_fontsize=9)
+
+
+def _title(study: Study, archive: Archive) -> str:
+    definition, objective = study.definition, archive.objective
+    spent = f"{study.evaluations:,} evaluations"
+    if definition.simulation:
+        spent = f"{study.evaluations:,} simulations of {definition.simulation.steps:,} steps"
+    best = f"the {'highest' if objective.goal == 'max' else 'lowest'} {objective.name} in each cell"
+    return f"{definition.name or 'Study'}: {best}, from {spent}"
+
+
+def _label(axis: Objective | Feature) -> str:
+    return axis.label or axis.name

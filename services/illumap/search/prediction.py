@@ -1,0 +1,55 @@
+"""The prediction map: MAP-Elites on the models' means (Hagg 2021, algorithm 7, line 15)."""
+
+import numpy as np
+
+from illumap.arrays import Floats
+from illumap.contracts.results import Estimate, PredictedElite, Predictions
+from illumap.errors import Refusal
+from illumap.search.findings import Findings
+from illumap.search.strategies.illumination import Rating, gaussian, illuminate
+from illumap.search.task import usable
+
+GENERATIONS, CHILDREN = 512, 256  # as many designs as the thesis's 4,096 generations of 32, in fewer calls
+
+
+def predict_map(findings: Findings) -> Predictions:
+    task, history = findings.task, findings.history
+    definition, models = task.definition, findings.search.models(history)
+    if not (evaluated := usable(definition, history.values)).any():
+        raise Refusal("no design has been evaluated successfully yet, so there is nothing to predict from")
+
+    def expected(points: Floats) -> Rating:
+        exact = task.exact(points)
+        values = {name: exact[name] if name in exact else models.mean(name, points) for name in definition.needed}
+        return Rating(task.quality(values), task.measures(values), task.feasible(values))
+
+    archive = illuminate(
+        task.archive(),
+        expected,
+        space=task.space,
+        seeds=history.points(evaluated),
+        mutate=gaussian,
+        generations=GENERATIONS,
+        children=CHILDREN,
+        rng=np.random.default_rng(definition.seed),
+    )
+    order = np.argsort(archive.data("index"))
+    points = archive.data("solution")[order]
+
+    exact, estimates = task.exact(points), {}
+    for name in definition.needed:
+        if name in exact:
+            estimates[name] = [Estimate(mean=value, std=0) for value in exact[name]]
+        else:
+            means, variances = models.predict(name, points)
+            stds = np.sqrt(variances + models[name].hyperparameters.noise)
+            estimates[name] = [Estimate(mean=mean, std=std) for mean, std in zip(means, stds, strict=True)]
+    cells, described = (
+        findings.cells(archive, archive.data("index")[order]),
+        task.space.describe(task.space.designs(points)),
+    )
+    predictions = [
+        PredictedElite(**vars(cell), parameters=parameters, predicted={name: e[i] for name, e in estimates.items()})
+        for i, (cell, parameters) in enumerate(zip(cells, described, strict=True))
+    ]
+    return Predictions(**findings.layout(archive), predictions=predictions)

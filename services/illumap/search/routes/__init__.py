@@ -1,0 +1,9 @@
+"""/v1/studies"""
+
+from apiflask import APIBlueprint
+
+from illumap.search.routes import results, studies, trials
+
+blueprint = APIBlueprint("search", __name__, tag="Studies")
+for part in (studies, trials, results):
+    blueprint.register_blueprint(part.blueprint)

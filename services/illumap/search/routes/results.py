@@ -1,0 +1,137 @@
+"""What a study has found. pyribs and Matplotlib are slow to import, so they wait for the first call that needs them."""
+
+from typing import TYPE_CHECKING
+
+from apiflask import APIBlueprint
+from flask import Response
+
+from illumap.contracts.base import Wait
+from illumap.contracts.models import MAX_ROWS
+from illumap.contracts.results import (
+    Archive,
+    Overlay,
+    PredictedElite,
+    PredictionMap,
+    Predictions,
+    Progress,
+    Resolution,
+    View,
+)
+from illumap.errors import Refusal
+from illumap.search import studies
+from illumap.search.sheets import designs_csv
+from illumap.search.views import viewed
+from illumap.store import tables
+from illumap.store.database import Row
+from illumap.store.records import digest, find, unknown
+from illumap.web.app import context
+from illumap.web.openapi import file_of
+from illumap.web.replies import attachment, awaited, done, submit
+
+if TYPE_CHECKING:
+    from illumap.search.findings import Findings
+
+blueprint = APIBlueprint("results", __name__, tag="Results")
+
+
+@blueprint.get("/studies/<id>/archive")
+@blueprint.input(View, "query", arg_name="view")
+@blueprint.output(Archive)
+def archive(id: str, view: View) -> Archive:
+    """The best evaluated design in each cell"""
+    return _findings(id, view).archive()
+
+
+@blueprint.get("/studies/<id>/progress")
+@blueprint.input(View, "query", arg_name="view")
+@blueprint.output(Progress)
+def progress(id: str, view: View) -> Progress:
+    """Coverage, QD score and model error against evaluations spent"""
+    return Progress(points=list(_findings(id, view).progress()))
+
+
+@blueprint.post("/studies/<id>/maps")
+@blueprint.input(Resolution, arg_name="body")
+@blueprint.output(PredictionMap, 202)
+def predict(id: str, body: Resolution) -> PredictionMap:
+    """Make a prediction map from the samples so far"""
+    study, resolution = find(context().store, tables.studies, id), body.model_dump()
+    viewed(studies.definition_of(study), View(**resolution), {})
+    if not 0 < study.samples <= MAX_ROWS:
+        raise Refusal(f"the models take 1 to {MAX_ROWS:,} samples, and the study has {study.samples:,}", status=409)
+    map_id = digest(id, study.samples, resolution)
+    row = submit(tables.maps.name, tables.maps, map_id, body, study_id=id, request=resolution, samples=study.samples)
+    return PredictionMap.model_validate(row._mapping)
+
+
+@blueprint.get("/studies/<id>/maps/<map_id>")
+@blueprint.input(Wait, "query", arg_name="query")
+@blueprint.output(PredictionMap)
+def prediction_map(id: str, map_id: str, query: Wait) -> PredictionMap:
+    """Read a prediction map, or wait for it"""
+    return PredictionMap.model_validate(_owned(id, awaited(tables.maps, map_id, query.wait))._mapping)
+
+
+@blueprint.get("/studies/<id>/designs.csv")
+@blueprint.input(Overlay, "query", arg_name="overlay")
+@blueprint.doc(responses=file_of("text/csv"))
+def designs(id: str, overlay: Overlay) -> Response:
+    """The designs on the map as CSV"""
+    findings, archive, predictions = _overlaid(id, overlay)
+    sheet = designs_csv(findings.task.definition, findings.study.names, archive.elites, predictions)
+    return attachment(sheet, "text/csv", "designs.csv")
+
+
+@blueprint.get("/studies/<id>/map.png")
+@blueprint.input(Overlay, "query", arg_name="overlay")
+@blueprint.doc(responses=file_of("image/png"))
+def map_picture(id: str, overlay: Overlay) -> Response:
+    """A picture of the map"""
+    from illumap.search.plots.map import picture
+
+    findings, archive, predictions = _overlaid(id, overlay)
+    return Response(picture(studies.reply(findings.study), archive, predictions), mimetype="image/png")
+
+
+@blueprint.get("/studies/<id>/progress.png")
+@blueprint.input(View, "query", arg_name="view")
+@blueprint.doc(responses=file_of("image/png"))
+def progress_picture(id: str, view: View) -> Response:
+    """A picture of the progress"""
+    from illumap.search.plots.progress import picture
+
+    findings = _findings(id, view)
+    return Response(picture(findings.task.definition, list(findings.progress())), mimetype="image/png")
+
+
+def predictions_of(study_id: str, map_id: str) -> Predictions:
+    return Predictions.model_validate(_owned(study_id, done(tables.maps, map_id)).result)
+
+
+def _owned(study_id: str, row: Row) -> Row:
+    if row.study_id != study_id:
+        raise unknown(tables.maps, row.id)
+    return row
+
+
+def _findings(id: str, view: View) -> "Findings":
+    from illumap.search.findings import Findings
+
+    return Findings(context(), find(context().store, tables.studies, id), view)
+
+
+def _overlaid(id: str, overlay: Overlay) -> tuple["Findings", Archive, list[PredictedElite]]:
+    """The archive, and the predictions for the cells that it leaves empty."""
+    view: View = overlay
+    predictions = []
+    if overlay.map is not None:
+        if overlay.model_fields_set & set(View.model_fields):
+            raise Refusal("a prediction map has its own features and resolution; leave those out", field="map")
+        predictions = predictions_of(id, overlay.map).predictions
+        view = View(**find(context().store, tables.maps, overlay.map).request)
+    findings = _findings(id, view)
+    archive = findings.archive()
+    if not overlay.evaluated:
+        archive.elites = []
+    held = {elite.cell for elite in archive.elites}
+    return findings, archive, [prediction for prediction in predictions if prediction.cell not in held]

@@ -1,0 +1,154 @@
+"""A study's trials and samples."""
+
+import time
+from collections.abc import Iterable
+from typing import Any
+
+from apiflask import APIBlueprint
+from flask import Response, request
+
+from illumap.contracts.base import MAX_WAIT_SECONDS, Paging
+from illumap.contracts.results import Predictions
+from illumap.contracts.studies import Ask, Given, Leased, Receipt, Renewal, Samples, Study, Tell, Trials, Wish
+from illumap.errors import Refusal, Unavailable
+from illumap.search import given, leases, studies, trials
+from illumap.search.routes.results import predictions_of
+from illumap.search.routes.studies import current
+from illumap.search.sheets import samples_csv
+from illumap.space import Space
+from illumap.store import tables
+from illumap.store.database import Row
+from illumap.store.records import find
+from illumap.web.app import context
+from illumap.web.openapi import file_of, takes_file
+from illumap.web.replies import attachment, idempotency_key, is_repeat, next_path, wait_until
+
+blueprint = APIBlueprint("trials", __name__, tag="Trials and samples")
+
+
+@blueprint.post("/studies/<id>/ask")
+@blueprint.input(Ask, arg_name="body")
+@blueprint.output(Leased)
+def ask(id: str, body: Ask) -> Leased:
+    """Lease trials to evaluate"""
+    lease = idempotency_key() or studies.new_id()
+    ends = time.monotonic() + min(body.wait, MAX_WAIT_SECONDS)
+    while True:
+        with studies.changing(context(), id) as (connection, study):
+            seconds = body.lease_seconds or study.definition["evaluator"]["lease_seconds"]
+            rows = leases.take(connection, study, body.count, lease=lease, seconds=seconds)
+        if rows is not None:
+            return Leased(trials=trials.as_trials(_space(study), rows), lease=lease)
+        _await_trials(study, ends - time.monotonic())
+
+
+@blueprint.post("/studies/<id>/tell")
+@blueprint.input(Tell, arg_name="body")
+@blueprint.output(Receipt)
+def tell(id: str, body: Tell) -> Receipt:
+    """Give the results of trials"""
+    with studies.changing(context(), id) as (connection, study):
+        return leases.tell(connection, study, body.results)
+
+
+@blueprint.post("/studies/<id>/leases/<lease>")
+@blueprint.input(Renewal, arg_name="body")
+@blueprint.output(Trials)
+def renew(id: str, lease: str, body: Renewal) -> Trials:
+    """Lengthen or end a lease
+
+    The reply has the trials that it still holds.
+    """
+    with studies.changing(context(), id) as (connection, study):
+        return Trials(trials=trials.as_trials(_space(study), leases.renew(connection, study, lease, body.seconds)))
+
+
+@blueprint.post("/studies/<id>/trials")
+@blueprint.input(Wish, arg_name="body")
+@blueprint.output(Study, 202)
+def wish(id: str, body: Wish) -> Study:
+    """Evaluate chosen designs, or cells of a prediction map, for real"""
+    space = _space(_study(id))
+    settings = body.designs if body.map is None else _in_cells(predictions_of(id, body.map), body.cells)
+    new = [trials.New(space.read(design, field=f"designs.{i}")) for i, design in enumerate(settings or [])]
+    with studies.changing(context(), id) as (connection, study):
+        if not is_repeat(connection, body):
+            trials.add(
+                connection,
+                studies.revise(connection, study, budget=study.definition["budget"] + len(new)),
+                new,
+            )
+    return current(id)
+
+
+@blueprint.get("/studies/<id>/samples")
+@blueprint.input(Paging, "query", arg_name="paging")
+@blueprint.output(Samples)
+def samples(id: str, paging: Paging) -> Samples:
+    """The samples, in the order told"""
+    study, stop = _study(id), paging.after + paging.limit
+    chunks = trials.between(context().store, id, tables.trials.c.place, paging.after, min(stop, study.samples))
+    page = trials.as_samples(_space(study), [row for rows in chunks for row in rows])
+    return Samples(samples=page, next=next_path(paging, more=stop < study.samples))
+
+
+@blueprint.get("/studies/<id>/samples.csv")
+@blueprint.doc(responses=file_of("text/csv"))
+def samples_sheet(id: str) -> Response:
+    """Every sample as CSV"""
+    study = _study(id)
+    space, chunks = (
+        _space(study),
+        trials.between(context().store, id, tables.trials.c.place, 0, study.samples),
+    )
+    lines = samples_csv(studies.definition_of(study), study.names, (trials.as_samples(space, rows) for rows in chunks))
+    return attachment(lines, "text/csv", "samples.csv")
+
+
+@blueprint.post("/studies/<id>/samples")
+@blueprint.input(Given, arg_name="body")
+@blueprint.output(Study)
+def give(id: str, body: Given) -> Study:
+    """Add earlier samples, which cost no budget"""
+    return _give(_study(id), given.from_request(context().store, body), body)
+
+
+@blueprint.post("/studies/<id>/samples.csv")
+@blueprint.output(Study)
+@blueprint.doc(extensions=takes_file("text/csv"))
+def give_sheet(id: str) -> Study:
+    """Add earlier samples from a CSV file"""
+    study, data = _study(id), request.get_data()
+    return _give(study, given.from_csv(studies.definition_of(study), data), data)
+
+
+def _study(id: str) -> Row:
+    return find(context().store, tables.studies, id)
+
+
+def _space(study: Row) -> Space:
+    return Space(studies.definition_of(study).parameters)
+
+
+def _await_trials(study: Row, seconds: float) -> None:
+    def moved_on(latest: Row) -> bool:
+        return latest.trials != study.trials or not studies.is_running(latest) or not studies.unissued(latest)
+
+    if not moved_on(wait_until(lambda: _study(study.id), moved_on, seconds)):
+        raise Unavailable("the trials are still being chosen; ask again")
+
+
+def _in_cells(predictions: Predictions, cells: list[int] | None) -> list[Any]:
+    designs = {prediction.cell: prediction.parameters for prediction in predictions.predictions}
+    if empty := [cell for cell in cells or () if cell not in designs]:
+        raise Refusal(f"the map has no design in cell {empty[0]}", field="cells")
+    return [designs[cell] for cell in (designs if cells is None else dict.fromkeys(cells))]
+
+
+def _give(study: Row, earlier: Iterable[given.Earlier], body: object) -> Study:
+    new = given.as_trials(studies.definition_of(study), earlier)
+    with studies.changing(context(), study.id) as (connection, study):
+        if not is_repeat(connection, body):
+            trials.add(connection, study, new)
+            studies.check_capacity(studies.update(connection, study.id, given=study.given + len(new)))
+    return current(study.id)

@@ -1,0 +1,1 @@
+"""The runners: one for each kind of evaluator."""

@@ -1,0 +1,79 @@
+"""A study that the cfd service evaluates.
+
+Results are taken in the order of their trials, however they finish. So the study doesn't depend on the number of
+workers or on restarts, and the strategy's `overlap` keeps the workers busy while it chooses.
+"""
+
+from illumap.arrays import Floats
+from illumap.context import Context
+from illumap.contracts.simulations import Result, Settings
+from illumap.errors import Refusal
+from illumap.jobs.job import Job
+from illumap.search import studies, trials
+from illumap.search.outcomes import Outcome
+from illumap.search.problems import PROBLEMS
+from illumap.search.runners.runner import Runner
+from illumap.store.database import Row
+
+MAX_LOST_IN_A_ROW = 8
+
+
+class Simulated(Runner):
+    def __init__(self, context: Context, study: Row) -> None:
+        super().__init__(context, study)
+        self._posted: dict[int, str | Outcome] = {}
+
+    def step(self, job: Job, study: Row) -> bool:
+        history, settings = self.ledger.history(), self.definition.strategy
+        pending = history.pending.tolist()
+        self._post(job, {id: history.designs[id] for id in pending if id not in self._posted})
+
+        if len(pending) <= settings.overlap and studies.unissued(study):
+            new = self.propose(study, min(settings.batch, studies.unissued(study)))
+            with self.writing(job, study) as (connection, latest):
+                trials.add(connection, latest, new)
+        elif outcome := self._collect(job, study, pending[0], history.designs[pending[0]]):
+            with self.writing(job, study) as (connection, latest):
+                trials.record(connection, latest, {pending[0]: outcome})
+        return True
+
+    def _post(self, job: Job, designs: dict[int, Floats]) -> None:
+        settings = (self.definition.simulation or Settings()).model_dump()
+        for id, genome in designs.items():
+            try:
+                self._posted[id] = self.context.cfd.start_simulation({"genome": genome.tolist()}, **settings).id
+            except Refusal as refusal:
+                if refusal.field != "shape.genome":
+                    raise
+                self._posted[id] = Outcome({}, refusal.detail)
+            else:
+                with job.store.begin() as connection:
+                    trials.amend(connection, job.id, [id], simulation=self._posted[id])
+
+    def _collect(self, job: Job, study: Row, id: int, genome: Floats) -> Outcome | None:
+        if isinstance(posted := self._posted[id], Outcome):
+            return posted
+        simulation = self.context.cfd.simulation(posted, wait=2)
+        if simulation.result:
+            return self._outcome(genome, simulation.result)
+        if simulation.diverged:
+            return Outcome({}, simulation.reason)
+        if simulation.state == "cancelled":
+            self._posted.clear()  # a pause cancels them all, and posting one again is harmless
+        if simulation.state == "failed":
+            self._lose(job, study, id, simulation.reason)
+        return None
+
+    def _outcome(self, genome: Floats, result: Result) -> Outcome:
+        problem = PROBLEMS[self.definition.problem or ""]
+        cheap = {name: float(column[0]) for name, column in problem.cheap(genome[None]).items()}
+        return self.judge(genome.tolist(), result.model_dump(include=set(problem.values)) | cheap)
+
+    def _lose(self, job: Job, study: Row, id: int, reason: str | None) -> None:
+        """A fault of the workers is no fact about the design, so it gives no sample and costs no budget."""
+        with self.writing(job, study) as (connection, latest):
+            trials.amend(connection, job.id, [id], state="lost", reason=reason)
+            studies.update(connection, job.id, lost=latest.lost + 1)
+            recent = trials.by_id(connection, job.id, range(id - MAX_LOST_IN_A_ROW + 1, id + 1)).values()
+        if sum(row.state == "lost" for row in recent) == MAX_LOST_IN_A_ROW:
+            raise Refusal(f"{MAX_LOST_IN_A_ROW} simulations in a row were lost, the last because: {reason}")

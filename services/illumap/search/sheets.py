@@ -1,0 +1,86 @@
+"""A study's samples and elites as CSV."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from illumap.contracts.definitions import Definition
+from illumap.contracts.results import Elite, PredictedElite
+from illumap.contracts.studies import Sample
+from illumap.tabular import as_text
+
+
+def samples_csv(definition: Definition, names: Sequence[str], chunks: Iterable[Sequence[Sample]]) -> Iterator[str]:
+    values = _value_names(definition, names)
+    yield _lines([_header(definition, ["id"], values, ["reason"])], first=True)
+    for samples in chunks:
+        yield _lines([s.id, *s.parameters.values(), *map(s.values.get, values), s.reason] for s in samples)
+
+
+def designs_csv(
+    definition: Definition,
+    names: Sequence[str],
+    elites: Sequence[Elite],
+    predictions: Sequence[PredictedElite],
+) -> str:
+    """A prediction has its own columns, so that no filter or sort can pass it off as evaluated."""
+    values = _value_names(definition, names)
+    modelled = definition.needed if predictions else []
+    noisy = list(elites[0].estimates or ()) if elites else []
+    guesses = [f"predicted_{name}{suffix}" for name in modelled for suffix in ("", "_std")]
+    after = [*(f"estimated_{name}" for name in noisy), *guesses]
+    rows: list[list[Any]] = [
+        [
+            e.cell,
+            "evaluated",
+            e.id,
+            *e.parameters.values(),
+            *map(e.values.get, values),
+            *(e.estimates or {}).values(),
+        ]
+        + [None] * len(guesses)
+        for e in elites
+    ]
+    for p in predictions:
+        guessed = [number for name in modelled for number in (p.predicted[name].mean, p.predicted[name].std)]
+        rows.append(
+            [
+                p.cell,
+                "predicted",
+                None,
+                *p.parameters.values(),
+                *[None] * (len(values) + len(noisy)),
+                *guessed,
+            ]
+        )
+    return _lines([_header(definition, ["cell", "source", "id"], values, after), *rows], first=True)
+
+
+def _value_names(definition: Definition, names: Sequence[str]) -> list[str]:
+    """Those that the study needs come first. A parameter that serves as a value has its column already."""
+    shown = {p.name for p in definition.parameters} & set(definition.needed)
+    return [name for name in dict.fromkeys([*definition.needed, *names]) if name not in shown]
+
+
+def _header(definition: Definition, before: list[str], values: list[str], after: list[str]) -> list[str]:
+    """Users' names stand as they are; where one clashes, the other column gets an underscore."""
+    parameters = [p.name for p in definition.parameters]
+    taken = set(parameters)
+
+    def free(name: str) -> str:
+        while name in taken:
+            name += "_"
+        taken.add(name)
+        return name
+
+    values = [free(name) for name in values]
+    return [*map(free, before), *parameters, *values, *map(free, after)]
+
+
+def _lines(rows: Iterable[Sequence[Any]], *, first: bool = False) -> str:
+    file = io.StringIO()
+    csv.writer(file).writerows([as_text(cell) if type(cell) is str else cell for cell in row] for row in rows)
+    text = file.getvalue()
+    # Excel reads UTF-8 as such only after a byte order mark, which other readers can do without.
+    return "\ufeff" + text if first and not text.isascii() else text

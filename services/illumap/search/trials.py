@@ -1,0 +1,117 @@
+"""A study's trials in the store. Whoever writes them holds the lock on the study's row."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import count
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from illumap.arrays import Floats, pack, unpack
+from illumap.contracts.studies import MAX_VALUES, Sample, Trial
+from illumap.errors import Refusal
+from illumap.search import studies
+from illumap.search.outcomes import Outcome
+from illumap.space import Space
+from illumap.store.database import Row
+from illumap.store.tables import trials
+
+CHUNK = 5000  # rows at a time; also keeps a list of ids within SQLite's limit on variables
+
+c = trials.c
+
+
+class New(NamedTuple):
+    design: Floats | Sequence[float]
+    outcome: Outcome | None = None
+    predicted: dict[str, float] | None = None
+    batch: dict[str, Any] | None = None
+
+
+def add(connection: sa.Connection, study: Row, new: Sequence[New]) -> Row:
+    """Appends trials, those with an outcome as samples."""
+    places = count(study.samples)
+    rows = [
+        {
+            "study_id": study.id,
+            "id": study.trials + i,
+            "design": pack(trial.design),
+            "predicted": trial.predicted,
+            "batch": trial.batch,
+            **(_sample(trial.outcome, next(places)) if trial.outcome else _OPEN),
+        }
+        for i, trial in enumerate(new)
+    ]
+    if rows:
+        connection.execute(trials.insert(), rows)
+    outcomes = [trial.outcome for trial in new if trial.outcome]
+    return studies.update(connection, study.id, trials=study.trials + len(new), **tally(study, outcomes))
+
+
+def record(connection: sa.Connection, study: Row, outcomes: Mapping[int, Outcome]) -> Row:
+    """Turns open trials into samples."""
+    rows = [{"trial": id, **_sample(outcome, study.samples + i)} for i, (id, outcome) in enumerate(outcomes.items())]
+    if rows:
+        connection.execute(trials.update().where(c.study_id == study.id, c.id == sa.bindparam("trial")), rows)
+    return studies.update(connection, study.id, **tally(study, list(outcomes.values())))
+
+
+def tally(study: Row, outcomes: Sequence[Outcome]) -> dict[str, Any]:
+    """The study's counters after these new samples."""
+    names = list(dict.fromkeys([*study.names, *(name for outcome in outcomes for name in outcome.values)]))
+    if len(names) > MAX_VALUES:
+        raise Refusal(f"a study records at most {MAX_VALUES} different values; leave some out", field="values")
+    failed = sum(outcome.reason is not None for outcome in outcomes)
+    return {"samples": study.samples + len(outcomes), "failed": study.failed + failed, "names": names}
+
+
+def focus_on(connection: sa.Connection, study_id: str, ids: Sequence[int]) -> None:
+    rows = by_id(connection, study_id, ids)
+    for id in ids:
+        if id not in rows or rows[id].state != "told" or rows[id].reason:
+            raise Refusal(f"the study has no evaluated sample {id}; take ids from its archive", field="focus")
+    studies.update(connection, study_id, focus=list(dict.fromkeys(ids)))
+
+
+def amend(connection: sa.Connection, study_id: str, ids: Iterable[int], **columns: Any) -> None:
+    connection.execute(trials.update().where(c.study_id == study_id, c.id.in_(list(ids))).values(**columns))
+
+
+def by_id(connection: sa.Connection, study_id: str, ids: Sequence[int]) -> dict[int, Row]:
+    chunks = (ids[start : start + CHUNK] for start in range(0, len(ids), CHUNK))
+    queries = (trials.select().where(c.study_id == study_id, c.id.in_(chunk)) for chunk in chunks)
+    return {row.id: row for query in queries for row in connection.execute(query)}
+
+
+def between(
+    store: sa.Engine, study_id: str, key: sa.Column[int], start: int, stop: int, *columns: sa.Column[Any]
+) -> Iterator[Sequence[Row]]:
+    """The rows whose `id` or `place` lies in a range, in chunks. No connection is held between them."""
+    select = sa.select(*columns or trials.c).where(c.study_id == study_id).order_by(key)
+    for low in range(start, stop, CHUNK):
+        with store.connect() as connection:
+            rows = connection.execute(select.where(key >= low, key < min(low + CHUNK, stop))).all()
+        yield rows
+
+
+def designs_of(space: Space, rows: Iterable[Row]) -> Floats:
+    return unpack(b"".join(row.design for row in rows), columns=len(space))
+
+
+def as_trials(space: Space, rows: Sequence[Row]) -> list[Trial]:
+    described = space.describe(designs_of(space, rows))
+    return [Trial(id=row.id, parameters=parameters) for row, parameters in zip(rows, described, strict=True)]
+
+
+def as_samples(space: Space, rows: Sequence[Row]) -> list[Sample]:
+    described = space.describe(designs_of(space, rows))
+    return [
+        Sample.model_construct(id=row.id, parameters=p, values=row.told, reason=row.reason, simulation=row.simulation)
+        for row, p in zip(rows, described, strict=True)
+    ]
+
+
+_OPEN = {"state": "open", "place": None, "told": None, "reason": None}
+
+
+def _sample(outcome: Outcome, place: int) -> dict[str, Any]:
+    return {"state": "told", "place": place, "told": outcome.values, "reason": outcome.reason}

@@ -1,0 +1,47 @@
+"""A study's definition, changed to map its samples at another resolution or over other values."""
+
+from typing import Any
+
+import numpy as np
+
+from illumap.contracts.definitions import Definition
+from illumap.contracts.results import View
+from illumap.errors import Refusal
+from illumap.search.defining import checked
+from illumap.search.history import Values
+
+
+def viewed(definition: Definition, view: View, values: Values) -> Definition:
+    fields = definition.model_dump()
+    if view.objective not in (None, definition.objective.name):
+        if view.goal is None:
+            raise Refusal(f"say whether {view.objective!r} should be max or min", field="goal")
+        fields["objective"] = _axis(definition, view.objective or "", values, field="objective")
+    if view.goal is not None:
+        if view.goal != definition.objective.goal:
+            fields["objective"]["threshold"] = None
+        fields["objective"]["goal"] = view.goal
+    if view.features is not None:
+        own = {feature["name"]: feature for feature in fields["features"]}
+        fields["features"] = [own.get(n) or _axis(definition, n, values, field="features") for n in view.features]
+
+    if view.bins is not None:
+        count = len(fields["features"])
+        if view.cells is not None or len(view.bins) not in (1, count):
+            raise Refusal(f"give one number or {count}, and no cells with them", field="bins")
+        for feature, bins in zip(fields["features"], view.bins * count, strict=False):
+            feature["bins"] = bins
+        fields["archive"] = {"kind": "grid"}
+    elif view.cells is not None:
+        fields["archive"] = {"kind": "cvt", "cells": view.cells}
+    return checked(fields)
+
+
+def _axis(definition: Definition, name: str, values: Values, *, field: str) -> dict[str, Any]:
+    """A value on the range that its samples span."""
+    if name not in values:
+        raise Refusal(f"the study has no value {name!r}; it has {', '.join(values)}", field=field)
+    labels = {f.name: f.label for f in definition.features} | {definition.objective.name: definition.objective.label}
+    known = values[name][np.isfinite(values[name])]
+    span = {"low": known.min(), "high": known.max()} if len(known) and np.ptp(known) else {}
+    return {"name": name, "label": labels.get(name), **span}

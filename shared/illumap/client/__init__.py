@@ -1,0 +1,7 @@
+"""The Python client. The services and the command line use it too."""
+
+from illumap.client.client import Client
+from illumap.client.study import StudyHandle
+from illumap.errors import Refusal, Unavailable
+
+__all__ = ["Client", "Refusal", "StudyHandle", "Unavailable"]

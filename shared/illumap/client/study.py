@@ -1,0 +1,154 @@
+"""All that can be done with one study."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from illumap.client.transport import Transport, result_of
+from illumap.contracts.base import ENDED, MAX_PAGE
+from illumap.contracts.results import Archive, Point, PredictionMap, Progress
+from illumap.contracts.studies import Leased, Receipt, Sample, Samples, Study, Trial, Trials
+from illumap.errors import Refusal, Unavailable
+
+LEASE_SECONDS = 30  # of `evaluate`, which renews it, so that a killed evaluator's trials come back soon
+
+log = logging.getLogger(__name__)
+
+
+class StudyHandle:
+    def __init__(self, http: Transport, id: str) -> None:
+        self.id = id
+        self._http = http
+        self._path = f"/v1/studies/{id}"
+
+    def status(self, *, wait: float = 0) -> Study:
+        return self._http.call(Study, "GET", self._path, wait=wait)
+
+    def wait(self) -> Study:
+        """Until the study has ended. Raises unless it is done."""
+        study = self._http.finish(self.status(), self._path)
+        return result_of(study, study if study.state == "done" else None)
+
+    def pause(self) -> Study:
+        return self._post("pause")
+
+    def resume(self) -> Study:
+        return self._post("resume")
+
+    def cancel(self) -> Study:
+        return self._post("cancel")
+
+    def set_budget(self, budget: int) -> Study:
+        return self._http.call(Study, "PATCH", self._path, {"budget": budget})
+
+    def more_like(self, sample_ids: Sequence[int]) -> Study:
+        return self._http.call(Study, "PATCH", self._path, {"focus": sample_ids})
+
+    def delete(self) -> None:
+        self._http.send("DELETE", self._path)
+
+    def ask(self, count: int = 1, **options: float) -> list[Trial]:
+        return self._lease(count, **options).trials
+
+    def tell(self, results: Iterable[Mapping[str, Any]]) -> Receipt:
+        """Each result is `{"id": ..., "values": {...}}` or `{"id": ..., "reason": "..."}`."""
+        return self._http.call(Receipt, "POST", f"{self._path}/tell", {"results": list(results)})
+
+    def evaluate(self, function: Callable[[dict[str, Any]], Mapping[str, Any] | None], *, batch: int = 1) -> Study:
+        """Calls `function(parameters)` for values until the study ends. Any number of processes may do so at once.
+
+        An exception in it is logged, and recorded as the reason why that design can't be evaluated.
+        """
+        while (study := self.status()).state not in ENDED:
+            leased = None
+            try:
+                leased = self._lease(batch, lease_seconds=LEASE_SECONDS)
+            except Refusal as refusal:
+                if refusal.status != 409 or study.definition.evaluator.kind != "external":
+                    raise
+            if not leased or not leased.trials:  # paused, or others hold the last trials
+                time.sleep(0.5)
+                continue
+            with self._holding(leased.lease):
+                for trial in leased.trials:
+                    self.tell([_result(function, trial)])
+        return self.wait() if study.state == "failed" else study
+
+    def add_samples(self, source: "Path | str | StudyHandle | Sequence[Mapping[str, Any]]") -> Study:
+        """From a CSV file, another study, or a list of `{"parameters": ..., "values": ...}`."""
+        if isinstance(source, Path | str):
+            return self._post("samples.csv", file=Path(source).read_bytes())
+        return self._post("samples", {"study": source.id} if isinstance(source, StudyHandle) else {"samples": source})
+
+    def add_designs(self, designs: Sequence[Mapping[str, Any]]) -> Study:
+        return self._post("trials", {"designs": designs})
+
+    def add_cells(self, map_id: str, cells: Sequence[int] | None = None) -> Study:
+        """Has the designs in these cells of a prediction map evaluated for real."""
+        return self._post("trials", {"map": map_id, "cells": cells})
+
+    def samples(self) -> Iterator[Sample]:
+        pages = self._http.pages(Samples, f"{self._path}/samples?limit={MAX_PAGE}")
+        return (sample for page in pages for sample in page.samples)
+
+    def archive(self, **view: Any) -> Archive:
+        return self._http.call(Archive, "GET", f"{self._path}/archive", **view)
+
+    def progress(self, **view: Any) -> list[Point]:
+        return self._http.call(Progress, "GET", f"{self._path}/progress", **view).points
+
+    def prediction_map(self, **resolution: Any) -> PredictionMap:
+        started = self._http.call(PredictionMap, "POST", f"{self._path}/maps", resolution)
+        made = self._http.finish(started, f"{self._path}/maps/{started.id}")
+        result_of(made, made.result)
+        return made
+
+    def download(self, name: str, to: Path | str | None = None, **view: Any) -> Path:
+        """`name` is map.png, progress.png, designs.csv, samples.csv or export."""
+        path = Path(to or name)
+        partial = path.with_name(f"{path.name}.part")  # an earlier file survives a broken download
+        with (
+            self._http.send("GET", f"{self._path}/{name}", stream=True, **view) as response,
+            partial.open("wb") as file,
+        ):
+            file.writelines(response.iter_content(2**20))
+        return partial.replace(path)
+
+    def _post(self, action: str, body: Any = None, **options: Any) -> Study:
+        return self._http.call(Study, "POST", f"{self._path}/{action}", body, **options)
+
+    def _lease(self, count: int, **options: float) -> Leased:
+        return self._http.call(Leased, "POST", f"{self._path}/ask", {"count": count, **options})
+
+    @contextmanager
+    def _holding(self, lease: str) -> Iterator[None]:
+        finished = threading.Event()
+
+        def renew(seconds: float) -> None:
+            with suppress(Refusal, Unavailable):
+                self._http.call(Trials, "POST", f"{self._path}/leases/{lease}", {"seconds": seconds})
+
+        def keep() -> None:
+            while not finished.wait(LEASE_SECONDS / 3):
+                renew(LEASE_SECONDS)
+
+        threading.Thread(target=keep, daemon=True).start()
+        try:
+            yield
+        except (KeyboardInterrupt, Refusal):
+            renew(0)
+            raise
+        finally:
+            finished.set()
+
+
+def _result(function: Callable[[dict[str, Any]], Mapping[str, Any] | None], trial: Trial) -> dict[str, Any]:
+    try:
+        return {"id": trial.id, "values": function(trial.parameters)}
+    except Exception as error:
+        log.warning("Trial %d could not be evaluated", trial.id, exc_info=True)
+        return {"id": trial.id, "reason": repr(error)[:1000]}

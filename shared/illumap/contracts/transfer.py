@@ -1,0 +1,38 @@
+"""A whole study as one file: gzipped JSON lines, a `Header` and then one `Line` a trial."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from illumap.contracts.base import Name, Number, Request
+from illumap.contracts.definitions import MAX_BUDGET, MAX_PARAMETERS, Definition
+from illumap.contracts.strategies import MAX_BATCH
+from illumap.contracts.studies import MAX_FOCUS, MAX_VALUES, GivenValues, Reason, TrialId
+
+MAX_LINE_BYTES = 8 * 2**20
+MAX_UNPACKED_BYTES = 4 * 2**30
+
+
+class Header(Request):
+    format: Literal["illumap-study"] = "illumap-study"
+    version: Literal[1] = 1
+    definition: Definition
+    trials: int = Field(ge=0, le=2 * MAX_BUDGET)
+    given: int = Field(ge=0)
+    focus: list[TrialId] = Field(max_length=MAX_FOCUS)
+
+
+class Batch(Request):
+    count: int = Field(ge=1, le=MAX_BATCH)
+    samples: TrialId
+    focus: list[TrialId] = Field(max_length=MAX_FOCUS)
+
+
+class Line(Request):
+    design: list[Number] = Field(max_length=MAX_PARAMETERS, fail_fast=True)
+    place: TrialId | None = Field(None, description="Among the samples; null for a trial with no result.")
+    lost: bool = False
+    values: GivenValues | None = None
+    reason: Reason | None = None
+    predicted: dict[Name, Number] | None = Field(None, max_length=MAX_VALUES)
+    batch: Batch | None = None

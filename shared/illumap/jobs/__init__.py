@@ -1,0 +1,1 @@
+"""Durable jobs. Only this package knows DBOS."""

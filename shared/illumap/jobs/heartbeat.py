@@ -1,0 +1,49 @@
+"""How workers tell that one of them is dead."""
+
+import uuid
+from collections.abc import Callable
+
+import sqlalchemy as sa
+
+from illumap.store.database import insert, now
+from illumap.store.tables import workers
+
+BEATS_A_TIMEOUT = 5
+SIGNED_OFF = 0.0
+
+
+class Heartbeat:
+    def __init__(self, store: sa.Engine, queues: list[str], *, timeout: float) -> None:
+        self.id = uuid.uuid4().hex  # never reused: two processes on one id would run each other's jobs
+        self.interval = timeout / BEATS_A_TIMEOUT
+        self._store, self._queues, self._timeout = store, queues, timeout
+        self._last = self._steady_since = 0.0
+
+    def beat(self) -> None:
+        with self._store.begin() as connection:
+            self._write(connection, now(connection))
+            time = now(connection)  # after any wait for the lock
+        # After an outage or a laptop's sleep everyone looks dead, so give them one whole timeout to beat again.
+        if time - self._last > self._timeout / 2:
+            self._steady_since = time
+        self._last = time
+
+    def bury(self, recover: Callable[[list[str]], object]) -> None:
+        """Passes the ids of dead workers to `recover`."""
+        steady = self._last - self._steady_since >= self._timeout
+        dead = workers.c.beat <= (self._last - self._timeout if steady else SIGNED_OFF)
+        with self._store.connect() as connection:
+            ids = list(connection.scalars(sa.select(workers.c.id).where(dead)))
+        if ids:
+            recover(ids)
+            with self._store.begin() as connection:
+                connection.execute(workers.delete().where(workers.c.id.in_(ids), dead))
+
+    def sign_off(self) -> None:
+        """Lets the others take this worker's jobs at once."""
+        with self._store.begin() as connection:
+            self._write(connection, SIGNED_OFF)
+
+    def _write(self, connection: sa.Connection, beat: float) -> None:
+        row = insert(connection, workers).values(id=self.id, queues=self._queues, beat=beat)
+        connection.execute(row.on_conflict_do_update(index_elements=["id"], set_={"beat": beat}))

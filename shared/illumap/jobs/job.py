@@ -1,0 +1,44 @@
+"""One attempt at a piece of work, as its handler sees it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from illumap.store.database import Row
+
+ACTIVE = ("queued", "running")
+
+
+class Superseded(Exception):
+    """The work was cancelled, deleted, finished or taken over. The job should just stop."""
+
+
+@dataclass(frozen=True)
+class Job:
+    store: sa.Engine
+    table: sa.Table
+    id: str
+    attempt: int
+
+    def update(self, connection: sa.Connection, *conditions: sa.ColumnElement[bool], **columns: Any) -> Row:
+        """Writes to the row, and locks it for the transaction, if it is still this job's to write."""
+        c = self.table.c
+        mine = self.table.update().where(c.id == self.id, c.attempt == self.attempt, c.state.in_(ACTIVE), *conditions)
+        if (row := connection.execute(mine.values(**columns).returning(self.table)).first()) is None:
+            raise Superseded
+        return row
+
+    def set(self, **columns: Any) -> Row:
+        with self.store.begin() as connection:
+            return self.update(connection, **columns)
+
+
+@dataclass(frozen=True)
+class Handler:
+    queue: str
+    table: sa.Table
+    run: Callable[[Job], None]
+    concurrency: int = 1
+    """Jobs at a time in one worker."""

@@ -1,0 +1,33 @@
+"""What the operator sets, from `ILLUMAP_*` environment variables."""
+
+from ipaddress import ip_address
+from pathlib import Path
+
+from pydantic import Field, SecretStr
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from illumap.contracts.base import DEFAULT_PORT
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="ILLUMAP_", env_ignore_empty=True, hide_input_in_errors=True)
+
+    data: Path = Path("illumap-data")
+    database_url: SecretStr | None = None
+    url: str = f"http://127.0.0.1:{DEFAULT_PORT}"
+    cfd_url: str | None = None
+    surrogate_url: str | None = None
+    token: SecretStr | None = None
+    origins: list[str] = []
+    heartbeat_timeout: float = Field(10, ge=1)
+
+    @property
+    def secret(self) -> str | None:
+        return self.token.get_secret_value() if self.token else None
+
+
+def is_loopback(host: str | None) -> bool:
+    try:
+        return host == "localhost" or ip_address(host or "").is_loopback
+    except ValueError:
+        return False

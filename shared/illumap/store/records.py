@@ -1,0 +1,47 @@
+"""Reading rows by id and by page."""
+
+import hashlib
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import sqlalchemy as sa
+from pydantic_core import to_json
+
+from illumap.contracts.base import ID_PATTERN, Paging
+from illumap.errors import Refusal
+from illumap.store.database import Row
+
+NOUNS = {"simulations": "simulation", "models": "model", "studies": "study", "maps": "map"}
+
+
+def digest(*parts: Any) -> str:
+    """An id derived from content: JSON values, models or bytes."""
+    return hashlib.sha256(to_json(parts, bytes_mode="base64")).hexdigest()[:32]
+
+
+def find(store: sa.Engine, table: sa.Table, id: str, *, whole: bool = False) -> Row:
+    """The row, without its binary columns unless `whole`."""
+    row = None
+    if re.fullmatch(ID_PATTERN, id):
+        with store.connect() as connection:
+            row = connection.execute((table.select() if whole else _light(table)).where(table.c.id == id)).first()
+    if row is None:
+        raise unknown(table, id)
+    return row
+
+
+def unknown(table: sa.Table, id: str) -> Refusal:
+    return Refusal(f"unknown id: there is no {NOUNS[table.name]} {id[:80]!r}", status=404)
+
+
+def page(store: sa.Engine, table: sa.Table, paging: Paging) -> tuple[Sequence[Row], bool]:
+    """A page of rows, oldest first, and whether more follow."""
+    query = _light(table).order_by(table.c.created, table.c.id).offset(paging.after).limit(paging.limit + 1)
+    with store.connect() as connection:
+        rows = connection.execute(query).all()
+    return rows[: paging.limit], len(rows) > paging.limit
+
+
+def _light(table: sa.Table) -> sa.Select[Any]:
+    return sa.select(*(column for column in table.c if not isinstance(column.type, sa.LargeBinary)))

@@ -1,0 +1,74 @@
+"""The app factory."""
+
+from collections.abc import Sequence
+from importlib.metadata import version
+from importlib.resources import files
+from threading import BoundedSemaphore
+from typing import Any, NoReturn
+
+import sqlalchemy as sa
+from apiflask import APIBlueprint, APIFlask
+from flask import Request, current_app
+from flask.json.provider import JSONProvider
+from pydantic_core import from_json, to_json
+
+from illumap.context import Context
+from illumap.contracts.base import MAX_BODY_BYTES, MAX_WAITERS, Health
+from illumap.errors import Refusal
+from illumap.web import guard, metrics, openapi, problems
+
+
+class _Json(JSONProvider):
+    """pydantic's parser is several times faster than the standard one, and refuses deep nesting."""
+
+    def dumps(self, obj: Any, **_: Any) -> str:
+        return to_json(obj, inf_nan_mode="null").decode()
+
+    def loads(self, s: str | bytes, **_: Any) -> Any:
+        return from_json(s)
+
+
+class _Request(Request):
+    def on_json_loading_failed(self, e: ValueError | None) -> NoReturn:
+        raise Refusal(f"the body is not valid JSON: {e}", status=400)
+
+
+def create_app(context: Context, services: Sequence[APIBlueprint]) -> APIFlask:
+    app = APIFlask(
+        __name__,
+        title="illumap",
+        version=version("illumap"),
+        static_folder=str(files("flask_swagger_ui") / "dist"),
+        static_url_path="/docs/static",
+        docs_oauth2_redirect_path=None,
+    )
+    app.json = _Json(app)
+    app.request_class = _Request
+    app.config["MAX_CONTENT_LENGTH"] = MAX_BODY_BYTES
+    app.extensions.update(context=context, waiters=BoundedSemaphore(MAX_WAITERS))
+    metrics.install(app)
+    guard.install(app, context.settings)
+    problems.install(app)
+    openapi.install(app, secured=context.settings.token is not None)
+
+    @app.get("/healthz")
+    @app.output(Health)
+    def healthz() -> Health:
+        """The process is alive"""
+        return Health()
+
+    @app.get("/readyz")
+    @app.output(Health)
+    def readyz() -> Health:
+        """The store answers"""
+        with context.store.connect() as connection:
+            connection.execute(sa.select(1))
+        return Health()
+
+    for service in services:
+        app.register_blueprint(service, url_prefix="/v1")
+    return app
+
+
+def context() -> Context:
+    return current_app.extensions["context"]

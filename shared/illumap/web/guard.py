@@ -1,0 +1,48 @@
+"""Who may call: the token's holder, or with no token only this machine; and no foreign web page."""
+
+from hmac import compare_digest
+from urllib.parse import urlsplit
+
+from flask import Flask, Response, request
+from flask_cors import CORS
+
+from illumap.errors import Refusal
+from illumap.settings import Settings, is_loopback
+
+OPEN_ENDPOINTS = ("healthz", "readyz", "static")
+
+
+def install(app: Flask, settings: Settings) -> None:
+    if settings.origins:
+        CORS(app, origins=settings.origins, expose_headers=["Retry-After"])
+
+    @app.before_request
+    def check() -> None:
+        origin = request.headers.get("Origin")
+        listed = origin in settings.origins
+        if origin is not None and not listed and origin.partition("://")[2] != request.host:
+            raise Refusal("pages from this Origin may not call illumap; list it in ILLUMAP_ORIGINS", status=403)
+        if settings.secret is None:
+            # A page can point its own name at 127.0.0.1, so the Host header counts as much as the address.
+            if not (is_loopback(request.remote_addr) and is_loopback(_hostname())):
+                raise Refusal("only localhost may be the caller and the Host until ILLUMAP_TOKEN is set", status=403)
+        elif request.endpoint not in OPEN_ENDPOINTS and not (listed and request.method == "OPTIONS"):
+            given = request.authorization and (request.authorization.token or request.authorization.password)
+            if not compare_digest((given or "").encode(), settings.secret.encode()):
+                raise Refusal("the token is missing or wrong; send `Authorization: Bearer TOKEN`", status=401)
+
+    @app.after_request
+    def harden(response: Response) -> Response:
+        response.headers["X-Content-Type-Options"] = "nosniff"
+        response.headers["X-Frame-Options"] = "DENY"
+        if response.status_code == 401:
+            # Basic makes a browser ask for the token, as the password.
+            response.headers["WWW-Authenticate"] = 'Basic realm="illumap", Bearer'
+        return response
+
+
+def _hostname() -> str | None:
+    try:
+        return urlsplit(f"//{request.host}").hostname
+    except ValueError:
+        return None
