@@ -38,9 +38,7 @@ def finish(process):
 def compiled(tmp_path_factory):
     """A copy that two processes have compiled at once, and their replies."""
     folder = tmp_path_factory.mktemp("compiled")
-    shutil.copytree(
-        Path(solver.__file__).parent, folder / "solver", ignore=shutil.ignore_patterns("__pycache__")
-    )
+    shutil.copytree(Path(solver.__file__).parent, folder / "solver", ignore=shutil.ignore_patterns("__pycache__"))
     return folder, [finish(process) for process in [start(folder), start(folder)]]
 
 

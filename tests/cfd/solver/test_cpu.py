@@ -44,8 +44,8 @@ def plain_fields(flow):
 
 
 def enstrophy(u):
-    curl = np.roll(u[0], -1, 1) - np.roll(u[0], 1, 1) - np.roll(u[1], -1, 0) + np.roll(u[1], 1, 0)
-    return ((curl / 2) ** 2).sum()
+    curl = (np.roll(u[0], -1, 1) - np.roll(u[0], 1, 1)) / 2 - np.gradient(u[1], axis=0)
+    return (curl**2).sum()
 
 
 def scattered(nx, ny, seed=0, **options):
@@ -98,9 +98,7 @@ def test_a_run_has_a_sample_every_interval_and_depends_only_on_the_flow():
 
 def test_the_sampling_interval_leaves_the_flow_alone():
     flow = scattered(120, 300, steps=200, interval=200)
-    np.testing.assert_array_equal(
-        cpu.simulate(flow).velocity, cpu.simulate(replace(flow, interval=2)).velocity
-    )
+    np.testing.assert_array_equal(cpu.simulate(flow).velocity, cpu.simulate(replace(flow, interval=2)).velocity)
 
 
 @pytest.mark.parametrize(
@@ -116,9 +114,7 @@ def test_divergence_names_its_step_and_reason(options, reason):
         cpu.simulate(scattered(40, 30, **options))
 
 
-@pytest.mark.parametrize(
-    ("factor", "reason"), [(np.nan, "non-finite"), (np.inf, "non-finite"), (3, "density")]
-)
+@pytest.mark.parametrize(("factor", "reason"), [(np.nan, "non-finite"), (np.inf, "non-finite"), (3, "density")])
 def test_one_bad_cell_is_noticed(factor, reason):
     lattice = cpu.CpuLattice(scattered(20, 37))
     lattice.f[10, 2, :, 3] *= factor

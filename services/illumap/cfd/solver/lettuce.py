@@ -17,9 +17,7 @@ class _Channel(lettuce.Flow):
         self.definition = flow
         # With these, Lettuce's physical units are lattice units. The collision gets tau directly.
         units = lettuce.UnitConversion(reynolds_number=1, mach_number=1 / SPEED_OF_SOUND)
-        super().__init__(
-            context, list(flow.solid.shape), units, lettuce.D2Q9(), lettuce.QuadraticEquilibrium()
-        )
+        super().__init__(context, list(flow.solid.shape), units, lettuce.D2Q9(), lettuce.QuadraticEquilibrium())
 
     def initial_pu(self) -> tuple[NDArray[Any], NDArray[Any]]:
         return np.zeros((1, *self.resolution)), self.definition.start_velocity()
@@ -45,7 +43,7 @@ class LettuceLattice:
     def advance(self, steps: int) -> Reading:
         self.simulation(steps)
         rho, (ux, uy) = self.channel.rho(), self.channel.u()
-        vorticity = (ux.roll(-1, 1) - ux.roll(1, 1) - uy.roll(-1, 0) + uy.roll(1, 0)) / 2
+        vorticity = (ux.roll(-1, 1) - ux.roll(1, 1)) / 2 - torch.gradient(uy, dim=0)[0]
         values = ux.max(), vorticity.square().sum(), torch.hypot(ux, uy).max(), rho.min(), rho.max()
         return Reading(*torch.stack(values).tolist())
 

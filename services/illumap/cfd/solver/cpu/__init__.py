@@ -29,9 +29,7 @@ Result = TypeVar("Result")
 class CpuLattice:
     """One flow's populations. `cores` says before each advance how many threads of `pool` it may use."""
 
-    def __init__(
-        self, flow: Flow, pool: Executor | None = None, cores: Callable[[], int] | None = None
-    ) -> None:
+    def __init__(self, flow: Flow, pool: Executor | None = None, cores: Callable[[], int] | None = None) -> None:
         self.pool, self.cores = pool, cores
         self.nx, self.ny = flow.solid.shape
         self.strips = Strips(self.ny)

@@ -1,8 +1,8 @@
-"""Readings of the lattice after an even number of steps. Nothing here is compiled with fastmath."""
+"""Readings of the lattice after an even number of steps. A NaN in any cell reaches the enstrophy."""
 
 import numpy as np
 
-from ..physics import ONE, ZERO, moments
+from ..physics import HALF, ONE, ZERO, moments
 from .compiler import WIDTH, kernel
 from .layout import CELL, Floats, above_last, below_first, column, slots
 from .vector import broadcast, lanes, load, load_each, store, store_each
@@ -38,22 +38,23 @@ def measure(f: Floats, u: Floats, nx: int, low: int, high: int) -> tuple[float, 
 
 @kernel
 def enstrophy(u: Floats, nx: int, weights: Floats, seams: Floats) -> float:
-    """The sum of the squared vorticity, by central differences that wrap. Copied cells weigh nothing."""
+    """The sum of the squared vorticity. Copied cells weigh nothing.
+
+    Differences are central, but one-sided at x = 0 and x = nx - 1: the jump across the outlet is no vortex.
+    """
     length = u.shape[1] - 1
     total = 0.0
     for x in range(nx):
-        at, west, east = (
-            column(u, x),
-            column(u, x - 1 if x else nx - 1),
-            column(u, x + 1 if x + 1 < nx else 0),
-        )
+        at, west, east = column(u, x), column(u, max(x - 1, 0)), column(u, min(x + 1, nx - 1))
+        over_dx = HALF if 0 < x < nx - 1 else ONE
         store(u, at - PAIR, below_first(u, at, length, PAIR, seams))
         store(u, at + length * PAIR, above_last(u, at, PAIR, seams))
         squares = broadcast(ZERO)
         for j in range(length):
             dux = load(u, at + (j + 1) * PAIR) - load(u, at + (j - 1) * PAIR)
             duy = load(u, east + j * PAIR + WIDTH) - load(u, west + j * PAIR + WIDTH)
-            squares = squares + (dux - duy) * (dux - duy) * load(weights, j * WIDTH)
+            vorticity = dux * HALF - duy * over_dx
+            squares = squares + vorticity * vorticity * load(weights, j * WIDTH)
         for square in lanes(squares):
             total += square
-    return total / 4
+    return total

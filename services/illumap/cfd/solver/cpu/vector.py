@@ -89,8 +89,7 @@ def load_each(typing: Any, array: Any, at: Any, offsets: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         pointers = [
-            _pointer(context, builder, array, *args[:2], offset)
-            for offset in cgutils.unpack_tuple(builder, args[2])
+            _pointer(context, builder, array, *args[:2], offset) for offset in cgutils.unpack_tuple(builder, args[2])
         ]
         return cgutils.pack_array(builder, [builder.load(pointer, align=4) for pointer in pointers])
 
