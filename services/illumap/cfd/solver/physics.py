@@ -17,7 +17,7 @@ Constants = tuple[Real, Real, Real]  # from `eddy_constants`
 
 # A Python float would turn the arithmetic into float64.
 ZERO, ONE, THREE, FOUR, NINE = (np.float32(n) for n in (0, 1, 3, 4, 9))
-HALF, THIRD, QUARTER, SIXTH, NINTH = (np.float32(1 / n) for n in (2, 3, 4, 6, 9))
+HALF, QUARTER, SIXTH, NINTH = (np.float32(1 / n) for n in (2, 4, 6, 9))
 
 
 def moments(f: Populations) -> tuple[Real, Real, Real, Real, Real, Real]:
@@ -33,14 +33,13 @@ def moments(f: Populations) -> tuple[Real, Real, Real, Real, Real, Real]:
 
 def equilibrium(ninth: Real, vx: Real, vy: Real) -> Populations:
     """The quadratic equilibrium, given ρ/9 and v = 3u, in which terms it has the fewest factors."""
-    jx, jy = ninth * vx, ninth * vy
+    quarter, up, down = QUARTER * ninth, vx + vy, vx - vy
+    jx, jy, to_ne, to_se = ninth * vx, ninth * vy, quarter * up, quarter * down
     xx, yy = jx * vx, jy * vy
-    trace = xx + yy
-    base = ninth - SIXTH * trace
+    base = ninth - SIXTH * (xx + yy)
     along, across = base + HALF * xx, base + HALF * yy
-    diagonal, qx = QUARTER * (ninth + THIRD * trace), QUARTER * jx
-    rising, falling = diagonal + qx * vy, diagonal - qx * vy
-    to_ne, to_se = qx + QUARTER * jy, qx - QUARTER * jy
+    diagonal = QUARTER * base
+    rising, falling = diagonal + to_ne * (HALF * up), diagonal + to_se * (HALF * down)
     return (
         FOUR * base,
         along + jx,

@@ -7,7 +7,7 @@ from .. import physics
 from ..physics import Constants, Populations, bounce_back, relax, relaxation_rate, stress
 from .compiler import WIDTH, inline, kernel
 from .layout import CELL, LINE, Floats, Offsets, column, slots, wrap
-from .vector import load, load_each, prefetch, store, store_each, where
+from .vector import barrier, load, load_each, prefetch, store, store_each, where
 
 for function in physics.CELL_FUNCTIONS:
     inline(function)
@@ -33,13 +33,15 @@ def _relax_vectors(
     mask: int,
 ) -> None:
     for j in range(count):
-        # This stage finds its own cells in cache, so it has time to fetch the next tile's.
-        for line in range(0, CELL, LINE):
+        # This stage finds its own cells in cache, so it fetches half of the next tile for the first.
+        for line in range(0, CELL, 2 * LINE):
             prefetch(f, at + ahead + j * CELL + line)
-        arrived = load_each(f, at + j * CELL, offsets)
-        leaving = relax(arrived, *load_each(scratch, j * STATE, STRESS))
+        leaving = relax(load_each(f, at + j * CELL, offsets), *load_each(scratch, j * STATE, STRESS))
         if solid is not None:
-            leaving = where(load(solid, mask + j * WIDTH), bounce_back(arrived), leaving)
+            barrier()  # reading the populations again is cheaper than the spills that would keep them
+            bounced = bounce_back(load_each(f, at + j * CELL, offsets))
+            barrier()  # or the choice becomes masked stores, which are slow on AMD
+            leaving = where(load(solid, mask + j * WIDTH), bounced, leaving)
         store_each(f, at + j * CELL, bounce_back(offsets), leaving)
 
 

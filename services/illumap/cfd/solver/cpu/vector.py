@@ -121,6 +121,16 @@ def prefetch(typing: Any, array: Any, at: Any) -> Any:
 
 
 @intrinsic
+def barrier(typing: Any) -> Any:
+    """No instruction, but the compiler may not move or merge memory accesses across it."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.fence("seq_cst", "singlethread")
+
+    return types.void(), emit
+
+
+@intrinsic
 def where(typing: Any, mask: Any, chosen: Any, other: Any) -> Any:
     """Choose lane by lane between two vectors, or two tuples of them."""
 
@@ -128,8 +138,6 @@ def where(typing: Any, mask: Any, chosen: Any, other: Any) -> Any:
         test = builder.icmp_signed("<", builder.bitcast(args[0], _INTEGERS), ir.Constant(_INTEGERS, None))
         if chosen == vector:
             return builder.select(test, *args[1:])
-        # Emits nothing, but stops LLVM from making masked stores of this, which take AMD ten times as long.
-        builder.fence("release", "singlethread")
         pairs = zip(*(cgutils.unpack_tuple(builder, a) for a in args[1:]), strict=True)
         return cgutils.pack_array(builder, [builder.select(test, *pair) for pair in pairs])
 
