@@ -63,8 +63,12 @@ def _rasterised(outline: Floats, *, field: str) -> Bools:
             f"divide the coordinates by {size.max():g}",
             field=field,
         )
+    middle = (low + high) / 2
+    # Moving a shape that is centred to within a cell would only change its staircase, which the results feel.
+    if np.abs(middle).max() < 1 / MASK_CELLS and np.abs(outline).max() <= 0.5:
+        middle = np.zeros(2)
     centres = (np.arange(MASK_CELLS) + 0.5) / MASK_CELLS - 0.5
-    mask = shapely.contains_xy(shapely.Polygon(outline - (low + high) / 2), centres, centres[:, None])
+    mask = shapely.contains_xy(shapely.Polygon(outline - middle), centres, centres[:, None])
     if not mask.any():
         raise Refusal(
             f"the shape covers the centre of no cell, so its mask is empty; make it wider than 1/{MASK_CELLS} m",

@@ -112,7 +112,7 @@ def main() -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        app()
+        app(prog_name="illumap")
     except Exception as error:
         from sqlalchemy.exc import DBAPIError
 

@@ -30,7 +30,7 @@ def work(store: sa.Engine, handlers: Sequence[Handler], *, timeout: float, stop:
     @DBOS.step(retries_allowed=True, max_attempts=10**6, interval_seconds=0.5, max_interval_seconds=5)
     def step(queue: str, id: str, attempt: int) -> None:
         handler = by_queue[queue]
-        _attempt(handler, Job(store, handler.table, id, attempt), _starts())
+        run_job(handler, Job(store, handler.table, id, attempt), starts=_starts())
 
     @DBOS.workflow(name=WORKFLOW, max_recovery_attempts=None)
     def workflow(queue: str, id: str, attempt: int) -> None:
@@ -70,7 +70,7 @@ def _starts() -> int:
     return (status and status.recovery_attempts) or 1
 
 
-def _attempt(handler: Handler, job: Job, starts: int) -> None:
+def run_job(handler: Handler, job: Job, *, starts: int) -> None:
     """Raises only what is worth a retry. Anything else ends the work as failed."""
     with suppress(Superseded):
         if starts > MAX_STARTS:

@@ -49,6 +49,10 @@ def install(app: APIFlask, *, secured: bool) -> None:
                 if media_type := operation.pop("x-body", None):
                     binary = {"schema": {"type": "string", "format": "binary"}}
                     operation["requestBody"] = {"required": True, "content": {media_type: binary}}
+        used = {
+            tag for operations in spec["paths"].values() for each in operations.values() for tag in each.get("tags", ())
+        }
+        spec["tags"] = [tag for tag in spec["tags"] if tag["name"] in used]
         if secured:
             spec["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
             spec["security"] = [{"token": []}]

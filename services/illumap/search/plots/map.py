@@ -32,6 +32,7 @@ HOLLOW: dict[str, Any] = {
     "linewidth": 0.7,
     "linestyle": (0, (2, 1.2)),
 }
+HATCH: dict[str, Any] = {"hatch": "////", "hatchcolor": "#00000040"}
 SMALLEST_FOOTPRINT = 1 / 64  # of the panel; below it they would only darken the colours
 
 
@@ -106,8 +107,8 @@ def _panel(axes: Axes, archive: Archive, designs: Designs, shown: Sequence[int],
         which = np.flatnonzero(predicted == guessed)
         style: dict[str, Any] = {"edgecolor": "white", "linewidth": min(0.8, 16 * placed.size), **unit}
         fills = colours.to_rgba(values[which])
-        hatch = "////" if guessed else None
-        axes.add_collection(PolyCollection([rings[i] for i in which], facecolors=fills, hatch=hatch, **style), False)
+        style |= HATCH if guessed else {}
+        axes.add_collection(PolyCollection([rings[i] for i in which], facecolors=fills, **style), False)
         if designs.outlines is not None and len(shown) == 2 and placed.size >= SMALLEST_FOOTPRINT:
             outlines = designs.outlines[placed.shown[which]]
             outlines = outlines - (outlines.min(axis=1, keepdims=True) + outlines.max(axis=1, keepdims=True)) / 2
@@ -138,8 +139,8 @@ def _legend(figure: Figure, study: Study, objective: Objective, designs: Designs
         Patch(facecolor=INK if shaped else "#8fb8d8", label=f"{evaluated} ({(~designs.predicted).sum():,})")
     ]
     if designs.predicted.any():
-        label = f"Predicted only, on hatching ({designs.predicted.sum():,})"
-        handles.append(Patch(label=label, hatch="////", hatchcolor="#999999", **HOLLOW))
+        label = f"Predicted only ({designs.predicted.sum():,})"
+        handles.append(Patch(label=label, **HATCH, **HOLLOW))
     if objective.threshold is not None:
         within = f"{objective.name} {'≥' if objective.goal == 'max' else '≤'} {objective.threshold:g}"
         kind = "nuisance threshold" if study.definition.simulation else "threshold"

@@ -4,6 +4,6 @@ from apiflask import APIBlueprint
 
 from illumap.search.routes import results, studies, trials
 
-blueprint = APIBlueprint("search", __name__, tag="Studies")
+blueprint = APIBlueprint("search", __name__, tag="Search")
 for part in (studies, trials, results):
     blueprint.register_blueprint(part.blueprint)

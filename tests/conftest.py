@@ -1,0 +1,59 @@
+import os
+import shutil
+import subprocess
+import tempfile
+import uuid
+from pathlib import Path
+
+import pytest
+import sqlalchemy as sa
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
+settings.load_profile("seeded")
+pytest.register_assert_rewrite("support")
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    from support import Server
+
+    with Server(tmp_path_factory.mktemp("data"), "--workers", "2", heartbeat_timeout=4) as server:
+        yield server
+
+
+@pytest.fixture
+def client(server):
+    return server.client
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """A real PostgreSQL server on a socket of its own."""
+    initdb = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
+    if initdb is None or os.name == "nt":
+        pytest.skip("PostgreSQL's server is not installed")
+    user = "postgres" if os.geteuid() == 0 else None  # it refuses to run as root
+    with tempfile.TemporaryDirectory() as folder:
+        if user:
+            shutil.chown(folder, user)
+
+        def run(program, *arguments):
+            command = [Path(initdb).with_name(program), "-D", f"{folder}/data", *arguments]
+            subprocess.run(command, user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+
+        run("initdb", "--username=postgres", "--encoding=UTF8", "--no-sync")
+        run("pg_ctl", "--options", f"-k {folder} -h '' -F", "start")
+        yield sa.make_url(f"postgresql+psycopg://postgres@/postgres?host={folder}")
+        run("pg_ctl", "--mode=immediate", "stop")
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_url(request, tmp_path):
+    """An empty database of each kind."""
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path}/store.sqlite"
+    url, name = request.getfixturevalue("postgres"), f"test_{uuid.uuid4().hex}"
+    with sa.create_engine(url, isolation_level="AUTOCOMMIT", poolclass=sa.NullPool).connect() as connection:
+        connection.exec_driver_sql(f"CREATE DATABASE {name}")
+    return url.set(database=name).render_as_string()

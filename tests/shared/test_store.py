@@ -1,0 +1,132 @@
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import sqlalchemy as sa
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from illumap.context import Context
+from illumap.errors import Refusal, Unavailable
+from illumap.jobs import queues, worker
+from illumap.jobs.heartbeat import Heartbeat
+from illumap.jobs.job import Handler, Job, Superseded
+from illumap.settings import Settings
+from illumap.store import tables
+from illumap.store.database import REVISION, connect, now
+from illumap.store.records import find
+from support import BOWL, Server, bowl
+
+models = tables.models
+
+
+@pytest.fixture
+def context(database_url):
+    context = Context(Settings(database_url=database_url))
+    yield context
+    context.store.dispose()
+
+
+def submit(context, id="a"):
+    with context.store.begin() as connection:
+        context.queues.submit(connection, "test", models, id, request={})
+    return Job(context.store, models, id, find(context.store, models, id).attempt)
+
+
+def test_the_migrations_make_exactly_the_tables(context):
+    ours = {"include_name": lambda name, kind, _: kind != "table" or name in tables.metadata.tables}
+    with context.store.connect() as connection:
+        migrated = MigrationContext.configure(connection, opts=ours)
+        assert migrated.get_current_revision() == REVISION
+        assert compare_metadata(migrated, tables.metadata) == []
+        assert now(connection) == pytest.approx(time.time(), abs=60)
+
+
+def test_a_newer_store_is_left_alone(context):
+    with context.store.begin() as connection:
+        connection.execute(sa.text("UPDATE alembic_version SET version_num = '9999'"))
+    with pytest.raises(Refusal, match="upgrade illumap"):
+        connect(context.settings)
+
+
+def test_only_the_latest_attempt_writes_and_only_once(context):
+    first = submit(context)
+    assert submit(context) == first
+    first.set(state="cancelled")
+    second = submit(context)
+    with pytest.raises(Superseded):
+        first.set(state="done")
+    second.set(state="done")
+    with pytest.raises(Superseded):
+        second.set(state="failed")
+    assert submit(context) == second
+
+
+def test_a_full_queue_refuses_new_work_only(context, monkeypatch):
+    monkeypatch.setattr(queues, "MAX_QUEUED", 1)
+    first = submit(context)
+    with pytest.raises(Refusal, match="queued already"):
+        submit(context, "b")
+    assert submit(context) == first
+
+
+@pytest.mark.parametrize(
+    ("error", "starts", "state", "reason"),
+    [
+        (Unavailable("down"), 1, "queued", None),
+        (ZeroDivisionError("bug"), 1, "failed", "ZeroDivisionError: bug"),
+        (Unavailable("never raised"), worker.MAX_STARTS + 1, "failed", "6 workers were lost while running it"),
+    ],
+)
+def test_an_outage_is_retried_but_a_bug_or_a_crashing_job_is_not(context, error, starts, state, reason):
+    def run(job):
+        raise error
+
+    try:
+        worker.run_job(Handler("test", models, run), submit(context), starts=starts)
+    except Unavailable:
+        assert state == "queued"
+    row = find(context.store, models, "a")
+    assert (row.state, row.reason) == (state, reason)
+
+
+def test_a_silent_worker_is_buried_only_after_a_whole_steady_timeout(context, monkeypatch):
+    clock = [1000.0]
+    monkeypatch.setattr("illumap.jobs.heartbeat.now", lambda _: clock[0])
+    watcher, silent, leaving = (Heartbeat(context.store, [], timeout=10) for _ in range(3))
+    buried = []
+
+    def beats(*gaps):
+        for gap in gaps:
+            clock[0] += gap
+            watcher.beat()
+            watcher.bury(buried.extend)
+        return buried
+
+    silent.beat()
+    leaving.sign_off()
+    assert beats(0) == [leaving.id]
+    assert beats(2, 3600, 2, 2, 2, 2) == [leaving.id]  # the machine slept for an hour
+    assert beats(2, 2) == [leaving.id, silent.id]
+
+
+def test_studies_run_on_each_database_with_many_clients_at_once(database_url, tmp_path):
+    with Server(tmp_path, "--workers", "1", database_url=database_url) as server:
+        client = server.client
+        wind = client.create_study(problem="wind", budget=20, simulation={"steps": 100}, strategy={"overlap": 0})
+        outside = client.create_study(**BOWL, strategy="map-elites", budget=120)
+        seen = []
+
+        def evaluate(parameters):
+            seen.append(parameters)
+            return bowl(parameters)
+
+        with ThreadPoolExecutor(12) as pool:
+            list(pool.map(lambda _: outside.evaluate(evaluate), range(12)))
+        assert len(seen) == 120  # so no trial was under two leases
+        assert sorted(sample.id for sample in outside.samples()) == list(range(120))
+        assert wind.wait().evaluations == 20
+        assert wind.prediction_map(bins=4).result.predictions
+        copy = client.import_study(wind.download("export", tmp_path / "wind.gz"))
+        wind.delete()
+        assert copy.status().evaluations == 20
