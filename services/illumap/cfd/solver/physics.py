@@ -16,19 +16,19 @@ Populations = tuple[Real, ...]
 Constants = tuple[Real, Real, Real]  # from `eddy_constants`
 
 # A Python float would turn the arithmetic into float64.
-ZERO, ONE, THREE, FOUR, NINE = (np.float32(n) for n in (0, 1, 3, 4, 9))
+ZERO, ONE, TWO, THREE, FOUR, NINE = (np.float32(n) for n in (0, 1, 2, 3, 4, 9))
 HALF, QUARTER, SIXTH, NINTH = (np.float32(1 / n) for n in (2, 4, 6, 9))
 
 
 def moments(f: Populations) -> tuple[Real, Real, Real, Real, Real, Real]:
     """Density, momentum (x, y) and momentum flux (xx, yy, xy)."""
     rest, e, n, w, s, ne, nw, sw, se = f
-    rising, falling = ne + sw, se + nw
-    to_ne, to_se = ne - sw, se - nw
-    diagonal, vertical = rising + falling, n + s
-    pxx = (e + w) + diagonal
-    jx, jy = (e - w) + (to_ne + to_se), (n - s) + (to_ne - to_se)
-    return (rest + vertical) + pxx, jx, jy, pxx, vertical + diagonal, rising - falling
+    rising, falling, vertical = ne + sw, se + nw, n + s
+    diagonal = rising + falling
+    pxx, pyy = (e + w) + diagonal, vertical + diagonal
+    # Differences as a sum less twice one side: fewer operations, and some for the idle multipliers.
+    jx, jy = pxx - TWO * (w + sw + nw), pyy - TWO * (s + sw + se)
+    return (rest + vertical) + pxx, jx, jy, pxx, pyy, diagonal - TWO * falling
 
 
 def equilibrium(ninth: Real, vx: Real, vy: Real) -> Populations:

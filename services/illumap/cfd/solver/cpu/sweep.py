@@ -17,8 +17,23 @@ TILE = 32
 STRESS = (0, WIDTH, 2 * WIDTH, 3 * WIDTH)  # a vector's values between the stages
 STATE = len(STRESS) * WIDTH
 SCRATCH = TILE * STATE
+# The first stage alone reads new cells. Where a vector is a whole cache line, it would want them faster than a
+# level 2 cache delivers, so the last stage fetches every other line of the next tile.
+PREFETCH = CELL if WIDTH == LINE else 0
 
 Walls = tuple[Floats, NDArray[np.bool_], Populations]  # solid cells, the columns that have any, the inflow
+
+
+@inline
+def _stress_vectors(f: Floats, at: int, count: int, offsets: Offsets, scratch: Floats) -> None:
+    # In pairs, so that the compiler fills the wait for one vector's division with work on the other.
+    for j in range(0, count - 1, 2):
+        one = stress(load_each(f, at + j * CELL, offsets))
+        other = stress(load_each(f, at + (j + 1) * CELL, offsets))
+        store_each(scratch, j * STATE, STRESS, one)
+        store_each(scratch, (j + 1) * STATE, STRESS, other)
+    if count % 2:
+        store_each(scratch, (count - 1) * STATE, STRESS, stress(load_each(f, at + (count - 1) * CELL, offsets)))
 
 
 @inline
@@ -33,8 +48,7 @@ def _relax_vectors(
     mask: int,
 ) -> None:
     for j in range(count):
-        # This stage finds its own cells in cache, so it fetches half of the next tile for the first.
-        for line in range(0, CELL, 2 * LINE):
+        for line in range(0, PREFETCH, 2 * LINE):
             prefetch(f, at + ahead + j * CELL + line)
         leaving = relax(load_each(f, at + j * CELL, offsets), *load_each(scratch, j * STATE, STRESS))
         if solid is not None:
@@ -58,12 +72,9 @@ def _collide_tile(
     """`physics.collide` with a loop for each stage: as one chain it is too long to overlap with the next."""
     solid, mixed, _ = walls
     count = min(TILE, f.shape[1] - 1 - first)
-    state = 0
-    for x in columns:
-        for j in range(first, first + count):
-            store_each(scratch, state, STRESS, stress(load_each(f, column(f, x) + j * CELL, offsets)))
-            state += STATE
-    for square in range(STRESS[-1], state, STATE):
+    for index, x in enumerate(columns):
+        _stress_vectors(f, column(f, x) + first * CELL, count, offsets, scratch[index * count * STATE :])
+    for square in range(STRESS[-1], len(columns) * count * STATE, STATE):
         store(scratch, square, relaxation_rate(load(scratch, square), constants))
     ahead = (len(columns) * (count + 1) - 1) * CELL
     for index, x in enumerate(columns):
