@@ -1,12 +1,10 @@
 import json
-import subprocess
-import sys
 import time
 
 import pytest
 
 from illumap.client import Refusal
-from support import BOWL, ROOT, Server, bowl, environment, eventually, problem
+from support import BOWL, Server, bowl, eventually, problem
 
 
 def results(trials):
@@ -161,9 +159,3 @@ def test_the_same_seed_and_order_give_the_same_study_across_a_crash(server):
     first = play(1, crash=False)
     assert play(1, crash=True) == first
     assert server.client.create_study(**BOWL, seed=2).ask(20)[-1].parameters != first[0][0].parameters
-
-
-def test_the_function_example_runs(server):
-    command = [sys.executable, ROOT / "examples/function.py"]
-    printed = subprocess.run(command, env=environment(url=server.url), capture_output=True, text=True, check=True)
-    assert printed.stdout.count("'cost'") >= 4

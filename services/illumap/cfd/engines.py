@@ -20,6 +20,9 @@ def require(engine: str) -> None:
         raise Refusal(f'this engine is not installed; in the checkout, run: pip install ".[{engine}]"', field="engine")
 
 
-def local_workers(cores: int) -> list[str]:
-    """The engine of each worker that one machine should start."""
-    return ["cpu"] * cores + [engine for engine in EXTRAS if is_installed(engine)]
+def local_workers(cores: int, *, engine: str | None = None) -> list[str]:
+    """The engine of each worker that one machine should start: for requests that name `engine`, or for any."""
+    if engine is None:
+        return ["cpu"] * cores + [extra for extra in EXTRAS if is_installed(extra)]
+    require(engine)
+    return ["cpu" if engine == "auto" else engine] * cores

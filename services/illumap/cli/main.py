@@ -28,7 +28,6 @@ app = typer.Typer(
 )
 
 Data = Annotated[Path | None, typer.Option(help="The folder of the store.", show_default="illumap-data")]
-Workers = Annotated[int | None, typer.Option(min=0, help="Simulations at a time.", show_default="one a core")]
 
 
 @app.command()
@@ -43,7 +42,9 @@ def run(
     steps: Annotated[int | None, typer.Option(help="Time steps of each simulation.")] = None,
     data: Data = None,
     out: Annotated[Path, typer.Option(help="The folder for map.png and designs.csv.")] = Path(),
-    workers: Workers = None,
+    workers: Annotated[
+        int | None, typer.Option(min=1, help="Simulations at a time.", show_default="one a core")
+    ] = None,
     port: Annotated[int, typer.Option(min=0, max=65535, help="For the services.", show_default="a free one")] = 0,
 ) -> None:
     """Run a study, and write map.png and designs.csv. After a stop, the same command carries on."""
@@ -66,12 +67,14 @@ def serve(
     ] = None,
 ) -> None:
     """Serve the HTTP API, with its workers, until Ctrl-C."""
-    from illumap.cli.stack import Stack
+    from illumap.cfd.engines import local_workers
+    from illumap.cli.stack import Stack, cores
     from illumap.contracts.base import DEFAULT_PORT
 
     services = [service.value] if service else [each.value for each in Service]
     port = DEFAULT_PORT if port is None else port
-    with Stack(_settings(data=data), services, host=host, port=port, workers=workers) as stack:
+    engines = local_workers(workers or cores()) if "cfd" in services else []
+    with Stack(_settings(data=data), services, host=host, port=port, engines=engines, workers=workers != 0) as stack:
         print(f"illumap is serving at {stack.url}; the API is described at {stack.url}/docs", flush=True)
         stack.supervise_forever()
 

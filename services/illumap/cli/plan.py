@@ -16,7 +16,8 @@ class Plan(NamedTuple):
     definition: Definition
     start_from: Path | str | None
     """A CSV file, or a study's id."""
-    overlap_given: bool
+    derived: set[str]
+    """The strategy's settings that follow from the machine or the budget, and so don't make it another study."""
 
 
 def plan(problem: str, *, budget: int | None, seed: int | None, strategy: str | None, steps: int | None) -> Plan:
@@ -32,7 +33,9 @@ def plan(problem: str, *, budget: int | None, seed: int | None, strategy: str | 
         definition = define(StudyRequest(**fields))
     except ValidationError as invalid:
         raise refusal_of(invalid) from None
-    return Plan(definition, _source(start_from, Path(problem).parent), "overlap" in fields.get("strategy", {}))
+    return Plan(
+        definition, _source(start_from, Path(problem).parent), {"overlap", "batch"} - set(fields.get("strategy", {}))
+    )
 
 
 def _read(path: Path) -> dict[str, Any]:

@@ -6,6 +6,7 @@ import typer
 from filelock import FileLock, Timeout
 from rich.console import Console
 
+from illumap.cfd.engines import local_workers
 from illumap.cli.plan import Plan
 from illumap.cli.progress import follow
 from illumap.cli.stack import Stack, cores
@@ -26,22 +27,25 @@ def run_study(plan: Plan, settings: Settings, *, out: Path, workers: int | None,
     out.mkdir(parents=True, exist_ok=True)
     settings.data.mkdir(parents=True, exist_ok=True)
     definition = plan.definition
-    simulates = definition.simulation is not None and definition.evaluator.kind == "built-in"
-    workers = workers or cores()
-    if simulates and not plan.overlap_given:
-        strategy = definition.strategy.model_copy(update={"overlap": max(definition.strategy.overlap, 2 * workers)})
-        definition = definition.model_copy(update={"strategy": strategy})
+    engines = []
+    if definition.simulation is not None and definition.evaluator.kind == "built-in":
+        engines = local_workers(workers or cores(), engine=definition.simulation.engine)
+    if engines and "overlap" in plan.derived:
+        strategy = definition.strategy.model_copy(
+            update={"overlap": max(definition.strategy.overlap, 2 * len(engines))}
+        )
+        plan = plan._replace(definition=definition.model_copy(update={"strategy": strategy}))
 
     services = ["search", "surrogate", "cfd"]
     try:
         with (
             FileLock(settings.data / "run.lock", timeout=2),
             (settings.data / "workers.log").open("ab") as log,
-            Stack(settings, services, port=port, workers=workers, simulates=simulates, output=log) as stack,
+            Stack(settings, services, port=port, engines=engines, output=log) as stack,
         ):
             client = Client(stack.url, token=settings.secret)
-            handle = _find_or_create(client, definition, plan.start_from)
-            _introduce(handle.status(), stack.url, workers if simulates else 0)
+            handle = _find_or_create(client, plan)
+            _introduce(handle.status(), stack.url, len(engines))
             study = follow(handle, console, meanwhile=stack.supervise)
             if study.state != "done":
                 raise Refusal(f"the study is {study.state}: {study.reason or 'the same command resumes it'}")
@@ -53,12 +57,15 @@ def run_study(plan: Plan, settings: Settings, *, out: Path, workers: int | None,
         raise typer.Exit(130) from None
 
 
-def _find_or_create(client: Client, definition: Definition, start_from: Path | str | None) -> StudyHandle:
+def _find_or_create(client: Client, plan: Plan) -> StudyHandle:
     """The same study at a budget no larger, carried on; else a new one."""
+    definition, start_from, derived = plan
+
+    def identity(of: Definition) -> dict[str, object]:
+        return of.model_dump(exclude={"budget": True, "strategy": derived})
+
     studies = list(client.studies())
-    same = [
-        s for s in studies if _identity(s.definition) == _identity(definition) and bool(s.given) == bool(start_from)
-    ]
+    same = [s for s in studies if identity(s.definition) == identity(definition) and bool(s.given) == bool(start_from)]
     fitting = [s for s in same if s.evaluations + s.pending <= definition.budget]
     found = max(fitting, key=lambda study: study.evaluations, default=None)
 
@@ -76,14 +83,12 @@ def _find_or_create(client: Client, definition: Definition, start_from: Path | s
     if found is None:
         source = client.study(start_from) if isinstance(start_from, str) else start_from
         return client.create_study(start_from=source, **definition.model_dump())
+    if start_from:
+        console.print("start_from was read when this study began. To read it again, give another name or seed.")
     handle = client.study(found.id)
     handle.set_budget(definition.budget)
     handle.resume()
     return handle
-
-
-def _identity(definition: Definition) -> dict[str, object]:
-    return definition.model_dump(exclude={"budget": True, "strategy": {"overlap"}})
 
 
 def _introduce(study: Study, url: str, workers: int) -> None:

@@ -15,7 +15,6 @@ from typing import IO, Self
 import psutil
 import waitress
 
-from illumap.cfd.engines import local_workers
 from illumap.context import Context
 from illumap.contracts.base import MAX_IMPORT_BYTES, MAX_WAITERS
 from illumap.errors import Refusal
@@ -72,10 +71,11 @@ class Stack(ExitStack):
         *,
         host: str = "127.0.0.1",
         port: int = 0,
-        workers: int | None = None,
-        simulates: bool = True,
+        engines: Sequence[str],
+        workers: bool = True,
         output: IO[bytes] | None = None,
     ) -> None:
+        """`engines` has one entry for each cfd worker."""
         super().__init__()
         if settings.token is None and not is_loopback(host):
             raise Refusal(f"set ILLUMAP_TOKEN before serving on {host}; without a token illumap stays on loopback")
@@ -85,11 +85,8 @@ class Stack(ExitStack):
         # A lone service finds the others at ILLUMAP_URL.
         self._settings = settings.model_copy(update={"url": self.url}) if len(services) > 1 else settings
         self._services, self._output = services, output
-        self._commands = [[service] for service in services if service != "cfd"]
-        if "cfd" in services and simulates:
-            self._commands += [["cfd", "--engine", engine] for engine in local_workers(workers or cores())]
-        if workers == 0:
-            self._commands = []
+        self._commands = [[service] for service in services if service != "cfd" and workers]
+        self._commands += [["cfd", "--engine", engine] for engine in engines if workers]
         self._workers: list[Worker] = []
 
     def __enter__(self) -> Self:

@@ -3,7 +3,6 @@
 import logging
 import os
 import signal
-import sys
 import threading
 from importlib import import_module
 
@@ -18,7 +17,10 @@ def run_worker(service: str, settings: Settings, *, attached: bool, **options: s
     for signum in (signal.SIGINT, signal.SIGTERM):
         signal.signal(signum, lambda *_: stop.set())
     if attached:
-        threading.Thread(target=_watch_parent, args=[stop], daemon=True).start()
+        # On Windows, a pending read on standard input itself blocks libraries that look at it as they load.
+        pipe = os.dup(0)
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        threading.Thread(target=_await_close, args=[pipe, stop], daemon=True).start()
 
     context = Context(settings)
     handlers = import_module(f"illumap.{service}.worker").handlers(context, **options)
@@ -27,6 +29,6 @@ def run_worker(service: str, settings: Settings, *, attached: bool, **options: s
     os._exit(0)  # a running job can't be interrupted, and has been handed back
 
 
-def _watch_parent(stop: threading.Event) -> None:
-    os.read(sys.stdin.fileno(), 1)
+def _await_close(pipe: int, stop: threading.Event) -> None:
+    os.read(pipe, 1)
     stop.set()
