@@ -58,9 +58,7 @@ class Space:
         exact = self._unwarp(points)
         nearest = np.clip(np.rint(exact), self.low, self.high)
         moves = rng.random(exact.shape) < np.abs(exact - nearest)
-        any_other = (nearest + 1 + np.floor(rng.random(exact.shape) * self.high)) % np.abs(
-            self.high + 1.0
-        ).clip(1)
+        any_other = (nearest + 1 + np.floor(rng.random(exact.shape) * self.high)) % np.abs(self.high + 1.0).clip(1)
         moved = np.where(self.categorical, any_other, nearest + np.sign(exact - nearest))
         rounded = np.clip(np.where(moves, moved, nearest), self.low, self.high)
         return np.where(self.discrete, self.points(rounded), points)

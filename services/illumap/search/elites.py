@@ -21,9 +21,8 @@ class Elites:
     def points(self) -> Floats:
         return self._points[: self._size]
 
-    @property
-    def scores(self) -> Floats:
-        return self._scores[: self._size]
+    def best(self, count: int) -> Floats:
+        return self._points[np.argsort(-self._scores[: self._size], kind="stable")[:count]]
 
     def rows(self, cells: Ints) -> Ints:
         """The row of each cell's elite, or -1."""
@@ -38,9 +37,7 @@ class Elites:
 
 
 @njit(cache=True, nogil=True)
-def _insert(
-    rows: Ints, kept: Floats, bars: Floats, size: int, points: Floats, scores: Floats, cells: Ints
-) -> int:
+def _insert(rows: Ints, kept: Floats, bars: Floats, size: int, points: Floats, scores: Floats, cells: Ints) -> int:
     for i, cell in enumerate(cells):
         if rows[cell] < 0:
             rows[cell], size = size, size + 1

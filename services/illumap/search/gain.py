@@ -5,6 +5,7 @@ It is the sum over cells of the chance of landing there times the expected impro
 so its cost is the same for any number and shape of cells.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -13,16 +14,17 @@ from scipy.stats import qmc
 
 from illumap.arrays import Floats, Ints
 from illumap.contracts.definitions import Constraint
+from illumap.gp.kernels import squared_distances
 from illumap.search.hazard import safety
 from illumap.search.history import History
 from illumap.search.models import Models
 from illumap.search.task import Task
 
 DRAWS = 32
-CAUTION = (
-    8  # the power of a design's safety: cells that only failures would reach stay empty, and so tempting
-)
-TINY = 1e-300
+# In an empty cell, the expected improvement is just the mean, and nothing would be learned about the objective.
+OPTIMISM = 1.0  # standard deviations
+REACH = 0.7
+CAUTION = 8  # the power of a design's safety: cells that only failures would reach stay empty, and so tempting
 
 
 class Prospects(NamedTuple):
@@ -32,10 +34,6 @@ class Prospects(NamedTuple):
     """(points, draws): the expected improvement there."""
     log_chance: Floats
     """(points,): of being evaluated and meeting the constraints."""
-
-    def worth(self, unclaimed: Floats) -> Floats:
-        """(points,): the log of the expected gain, with each cell counted by its share in `unclaimed`."""
-        return np.log((self.gains * unclaimed[self.cells]).mean(axis=1) + TINY) + self.log_chance
 
 
 class Gain:
@@ -71,6 +69,7 @@ class Gain:
     def _beliefs(self, points: Floats) -> tuple[dict[str, Floats], dict[str, Floats]]:
         """The mean and standard deviation of each value by which the points would compete."""
         models, needed = self._models, self._task.definition.needed
+        objective = self._task.definition.objective
         means = dict(self._task.exact(points)) if set(needed) & set(models.cheap) else {}
         stds = dict.fromkeys(means, np.zeros(len(points)))
         for name in needed:
@@ -79,7 +78,36 @@ class Gain:
                 # What a model of a deterministic value calls noise is detail that it can't resolve. That counts.
                 detail = 0 if name in models.noisy else models[name].hyperparameters.noise
                 stds[name] = np.sqrt(variance + detail)
+                if name == objective.name:
+                    means[name] += (OPTIMISM if objective.goal == "max" else -OPTIMISM) * np.sqrt(variance)
         return means, stds
+
+
+class Claims:
+    """The designs that are out or chosen. Another in the same cell, or close to one, is worth less."""
+
+    def __init__(self, cells: int, sampled: Floats) -> None:
+        self._unclaimed = np.ones(cells)
+        self._sampled = sampled
+
+    def add(self, points: Floats, cells: Ints) -> Callable[[Floats], Floats]:
+        """Returns the log of the discount for being close to these points."""
+        for draws in cells:
+            landed, times = np.unique(draws, return_counts=True)
+            self._unclaimed[landed] *= 1 - 0.99 * times / DRAWS
+        # Close means well within the distance to the nearest sample, which shrinks as the search narrows in.
+        reach = REACH**2 * squared_distances(points, self._sampled).min(axis=1) + 1e-12
+
+        def crowding(others: Floats) -> Floats:
+            squares = squared_distances(others, points) / reach
+            return np.log(squares.clip(1e-12, 1)).sum(axis=1)
+
+        return crowding
+
+    def worth(self, prospects: Prospects) -> Floats:
+        """(points,): the log of the expected gain in what is left of the cells."""
+        gain = np.mean(prospects.gains * self._unclaimed[prospects.cells], axis=1)
+        return np.log(gain + 1e-300) + prospects.log_chance
 
 
 def _log_within(constraint: Constraint, mean: Floats, std: Floats) -> Floats:

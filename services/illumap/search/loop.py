@@ -40,9 +40,7 @@ class Search:
 
     def estimates(self, history: History) -> Values:
         """The values by which the samples compete for cells. Those that are not noisy are the history's own."""
-        return (
-            repeats.means(self.definition, history)[0] if self._model_free else self.models(history).estimates
-        )
+        return repeats.means(self.definition, history)[0] if self._model_free else self.models(history).estimates
 
     def propose(self, history: History, count: int) -> Batch:
         definition, space, models = self.definition, history.space, self.models(history)
@@ -58,9 +56,7 @@ class Search:
         again = history.designs[self._strategy.repeat(history, models, count, rng)]
         designs = space.designs(self._strategy.choose(history, models, count - len(again), rng))
         if not self._model_free:  # their evaluations are too cheap to be worth a look at every earlier one
-            designs = repeats.fill(
-                designs[repeats.is_new(designs, history)], history, count - len(again), rng
-            )
+            designs = repeats.fill(designs[repeats.is_new(designs, history)], history, count - len(again), rng)
         designs = np.vstack([designs, again])
         points = space.points(designs)
         return Batch(designs, {name: models.mean(name, points) for name in self._strategy.modelled(models)})

@@ -45,6 +45,13 @@ class Models:
     def predict(self, name: str, points: Floats, *, rough: bool = False) -> Normal:
         return self[name].predict(self._history.space.inputs(points), rough=rough)
 
+    def slope(self, name: str, points: Floats) -> Floats:
+        """(n, parameters): the gradient of the mean, which is 0 along choices."""
+        space, slopes = self._history.space, np.zeros_like(points)
+        ordered = ~space.categorical
+        slopes[:, ordered] = self[name].slope(space.inputs(points))[:, : ordered.sum()]
+        return slopes
+
     @cached_property
     def cheap(self) -> list[str]:
         """The values that can be computed, and so need no model."""

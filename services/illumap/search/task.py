@@ -105,9 +105,7 @@ class Task:
             return archives.GridArchive(
                 dims=[bins * refine for bins in self.definition.bins], epsilon=EPSILON, **common
             )
-        return archives.CVTArchive(
-            centroids=centroids(self.definition.archive.cells * refine**dims, dims), **common
-        )
+        return archives.CVTArchive(centroids=centroids(self.definition.archive.cells * refine**dims, dims), **common)
 
 
 @lru_cache(maxsize=16)

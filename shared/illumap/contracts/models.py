@@ -8,6 +8,7 @@ from illumap.contracts.base import Id, Job, Name, Number, Reply, Request
 
 MAX_ROWS = 4096
 MAX_COLUMNS = 10_000
+MAX_MIXED_COLUMNS = 64
 MAX_QUERY_ROWS = 100_000
 
 Kernel = Literal["squared-exponential", "matern52"]
@@ -17,15 +18,18 @@ Row = Annotated[list[Number], Field(min_length=1, max_length=MAX_COLUMNS, fail_f
 def _check_rectangular(x: list[list[float]]) -> None:
     for i, row in enumerate(x):
         if len(row) != len(x[0]):
-            raise ValueError(
-                f"row {i} of x has {len(row)} numbers but row 0 has {len(x[0])}; give them equal lengths"
-            )
+            raise ValueError(f"row {i} of x has {len(row)} numbers but row 0 has {len(x[0])}; give them equal lengths")
 
 
 class ModelOptions(Request):
     kind: Literal["auto", "gp"] = "auto"
     kernel: Kernel = "matern52"
     isotropic: bool = Field(False, description="One length scale for all inputs, in place of one each.")
+    mixing: bool = Field(
+        False,
+        description="Also learn which combinations of inputs matter, such as sums and differences. "
+        f"With more than {MAX_MIXED_COLUMNS} inputs, only their length scales are learned.",
+    )
     block: int = Field(
         MAX_ROWS,
         ge=64,
@@ -42,9 +46,7 @@ class ModelRequest(ModelOptions):
     y: list[Number] | None = Field(None, min_length=1, max_length=MAX_ROWS, fail_fast=True)
     study: Id | None = None
     value: Name | None = Field(None, description="Defaults to the study's objective.")
-    samples: int | None = Field(
-        None, ge=1, le=2**31 - 1, description="Use only the study's first so many samples."
-    )
+    samples: int | None = Field(None, ge=1, le=2**31 - 1, description="Use only the study's first so many samples.")
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
@@ -70,6 +72,9 @@ class Hyperparameters(Reply):
     variance: float = Field(description="The signal's variance.")
     noise: float = Field(description="The noise's variance.")
     mean: float
+    mixing: list[list[float]] | None = Field(
+        None, description="Distances are taken after multiplying (row / length_scales) by this matrix."
+    )
 
 
 class Fit(Reply):

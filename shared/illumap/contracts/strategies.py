@@ -20,9 +20,7 @@ class Strategy(Request):
     overlap: int = Field(
         0, ge=0, le=MAX_BATCH, description="Simulations that may still be out when the next batch is chosen."
     )
-    mutation: Literal["gaussian", "iso-line"] = Field(
-        "gaussian", description="Of MAP-Elites, SAIL and SPHEN."
-    )
+    mutation: Literal["gaussian", "iso-line"] = Field("gaussian", description="Of MAP-Elites, SAIL and SPHEN.")
     generations: int = Field(1024, ge=1, le=16_384, description="Of SAIL's and SPHEN's search on the models.")
     children: int = Field(32, ge=1, le=1024, description="In each of those generations.")
     exploration: float = Field(20, ge=0, le=1e6, description="SAIL's and SPHEN's weight on the variance.")

@@ -27,7 +27,8 @@ class Posterior:
         self._kernel = KERNELS[h.kernel]
         self._centre = x.mean(axis=0)
         self._length_scales = np.array(h.length_scales)
-        self._x = (x - self._centre) / self._length_scales
+        self._mixing = None if h.mixing is None else np.array(h.mixing)
+        self._x = self._scaled(x)
         correlation = self._correlation(x)
         np.fill_diagonal(correlation, 1 + h.noise / h.variance)
         self._factor = cholesky(correlation.T, lower=True, overwrite_a=True, check_finite=False)
@@ -38,13 +39,21 @@ class Posterior:
         parts = [self._correlation(block) @ self._weights for block in self._blocks(x)]
         return self.hyperparameters.mean + np.concatenate(parts)
 
+    def slope(self, x: Floats) -> Floats:
+        """(m, d): the gradient of the mean."""
+        parts = []
+        for block in map(self._scaled, self._blocks(x)):
+            pulls = self._kernel.slope(squared_distances(block, self._x))
+            pulls *= self._weights
+            parts.append(2 * (pulls.sum(axis=1, keepdims=True) * block - pulls @ self._x))
+        slopes = np.concatenate(parts)
+        return (slopes if self._mixing is None else slopes @ self._mixing.T) / self._length_scales
+
     def predict(self, x: Floats, *, rough: bool = False) -> Normal:
         """A `rough` variance is good to about a percent of a new observation's, and can be twice as fast."""
         h = self.hyperparameters
         single = rough and h.noise > SINGLE_PRECISION_NUGGET * h.variance
-        multiply, inverse = (
-            (blas.strmm, self._single_inverse) if single else (blas.dtrmm, self._inverse_factor)
-        )
+        multiply, inverse = (blas.strmm, self._single_inverse) if single else (blas.dtrmm, self._inverse_factor)
         means, explained = [], []
         for block in self._blocks(x):
             correlation = self._correlation(block)
@@ -62,12 +71,14 @@ class Posterior:
     @cached_property
     def _single_inverse(self) -> NDArray[np.float32]:
         # Subnormal products would be very slow.
-        return np.asfortranarray(
-            np.where(abs(self._inverse_factor) > 1e-15, self._inverse_factor, 0), np.float32
-        )
+        return np.asfortranarray(np.where(abs(self._inverse_factor) > 1e-15, self._inverse_factor, 0), np.float32)
 
     def _correlation(self, x: Floats) -> Floats:
-        return self._kernel.correlation(squared_distances((x - self._centre) / self._length_scales, self._x))
+        return self._kernel.correlation(squared_distances(self._scaled(x), self._x))
+
+    def _scaled(self, x: Floats) -> Floats:
+        x = (x - self._centre) / self._length_scales
+        return x if self._mixing is None else x @ self._mixing
 
     def _blocks(self, x: Floats) -> list[Floats]:
         rows = max(BLOCK // len(self._x), 64)

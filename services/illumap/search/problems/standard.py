@@ -30,9 +30,7 @@ def _projected(cost: Callable[[Floats], Floats]) -> Problem:
         defaults={
             "parameters": [{"name": f"x{i}", "low": -BOUND, "high": BOUND} for i in range(PARAMETERS)],
             "objective": {"name": "quality", "goal": "max", "low": 0, "high": 100},
-            "features": [
-                {"name": name, "low": -reach, "high": reach} for name in ("first_half", "second_half")
-            ],
+            "features": [{"name": name, "low": -reach, "high": reach} for name in ("first_half", "second_half")],
         },
         values=("quality", "first_half", "second_half"),
         evaluate=evaluate,

@@ -80,9 +80,7 @@ class CmaMae(MapElites):
         keep, quality = task.feasible(told), task.quality(told)
         if self._archive is None:  # emitters restart from its elites, so the first samples must get in
             lowest = min(0.0, float(quality[keep].min()) * 1.01 - 0.01)
-            self._archive = task.archive(
-                learning_rate=LEARNING_RATE, threshold_min=lowest, seed=task.definition.seed
-            )
+            self._archive = task.archive(learning_rate=LEARNING_RATE, threshold_min=lowest, seed=task.definition.seed)
         gains = np.full(len(keep), np.nan)
         if keep.any():
             added = self._archive.add(history.points(new)[keep], quality[keep], task.measures(told)[keep])
@@ -97,9 +95,7 @@ class CmaMae(MapElites):
         generations = self._generations
         if generations and len(generations[-1].trials) < POPULATION:
             return generations[-1]
-        ready = (
-            g for g in generations if len(g.improvements) >= QUORUM and g.trials[-1] < len(history.designs)
-        )
+        ready = (g for g in generations if len(g.improvements) >= QUORUM and g.trials[-1] < len(history.designs))
         if ended := next(ready, generations[0] if len(generations) == MAX_EMITTERS else None):
             generations.remove(ended)
             generations.append(ended.following())

@@ -69,6 +69,4 @@ class MapElites(Strategy):
     def _add(self, trials: Ints, values: Values, tests: Ints) -> None:
         task, keep = self.task, self.task.feasible(values)
         rows = np.stack([trials, tests], axis=1, dtype=float)
-        self._elites.add(
-            rows[keep], task.quality(values)[keep], self._cells.locate(task.measures(values)[keep])
-        )
+        self._elites.add(rows[keep], task.quality(values)[keep], self._cells.locate(task.measures(values)[keep]))

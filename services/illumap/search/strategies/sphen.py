@@ -29,9 +29,7 @@ class Sphen(Strategy):
         points = elites.points[order]
         return points[is_new(history.space.designs(points), history)][:count]
 
-    def illuminate(
-        self, history: History, models: Models, exploration: float, rng: np.random.Generator
-    ) -> Elites:
+    def illuminate(self, history: History, models: Models, exploration: float, rng: np.random.Generator) -> Elites:
         """The acquisition map; with no exploration, the prediction map."""
         task, settings = self.task, self.settings
         objective, mutate = task.definition.objective.name, MUTATIONS[settings.mutation]
