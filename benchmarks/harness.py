@@ -34,6 +34,10 @@ class Study:
         """The ids of so many new trials."""
         return self.hand_out(self.search.propose(self.history, count).designs)
 
+    def ask_designs(self, count):
+        trials = self.ask(count)
+        return self.history.designs[trials]
+
     def hand_out(self, designs):
         history = self.history
         trials = len(history.designs) + np.arange(len(designs))

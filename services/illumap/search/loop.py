@@ -48,18 +48,20 @@ class Search:
         if self._strategy is None and usable(definition, history.values).sum() >= definition.strategy.initial:
             self._strategy = self.kind(Task.of(definition, history))
         if self._strategy is None:
-            designs = space.designs(self._sobol(history, count))
-            if not self._model_free:
-                designs = repeats.fill(designs[repeats.is_new(designs, history)], history, count, rng)
-            return Batch(designs, {})
+            return Batch(self._renew(space.designs(self._sobol(history, count)), history, count, rng), {})
 
-        again = history.designs[self._strategy.repeat(history, models, count, rng)]
-        designs = space.designs(self._strategy.choose(history, models, count - len(again), rng))
-        if not self._model_free:  # their evaluations are too cheap to be worth a look at every earlier one
-            designs = repeats.fill(designs[repeats.is_new(designs, history)], history, count - len(again), rng)
-        designs = np.vstack([designs, again])
+        designs = history.designs[self._strategy.repeat(history, models, count, rng)]
+        if left := count - len(designs):
+            chosen = space.designs(self._strategy.choose(history, models, left, rng))
+            designs = np.vstack([self._renew(chosen, history, left, rng), designs])
         points = space.points(designs)
         return Batch(designs, {name: models.mean(name, points) for name in self._strategy.modelled(models)})
+
+    def _renew(self, designs: Floats, history: History, count: int, rng: np.random.Generator) -> Floats:
+        """Replaces designs that were handed out before, unless evaluations are too cheap to be worth the look."""
+        if self._model_free:
+            return designs
+        return repeats.fill(designs[repeats.is_new(designs, history)], history, count, rng)
 
     def _sobol(self, history: History, count: int) -> Floats:
         sequence = qmc.Sobol(len(history.space), rng=self.definition.seed)

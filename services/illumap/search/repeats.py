@@ -60,13 +60,13 @@ def noisy_values(definition: Definition, history: History) -> list[str]:
         return []
     known = np.flatnonzero(usable(definition, history.values))
     first = originals(history.designs[history.sampled[known]])
-    repeated = (first != np.arange(len(known))).any()
+    repeated = bool((first != np.arange(len(known))).any())
 
     def is_noisy(name: str) -> bool:
         if definition.noisy and (name == definition.objective.name or not repeated):
             return True
         column = history.values[name][known]
-        return repeated and abs(column - column[first]).max() > AGREEMENT * np.ptp(column)
+        return repeated and bool(abs(column - column[first]).max() > AGREEMENT * np.ptp(column))
 
     return [name for name in definition.needed if name not in history.space.names and is_noisy(name)]
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -16,7 +16,7 @@ from illumap.search.problems import PROBLEMS
 from illumap.search.pyribs import archives
 from illumap.space import Space
 
-Archive = archives.ArchiveBase
+Archive: TypeAlias = archives.ArchiveBase
 
 EPSILON = 1e-9  # keeps a value on a cell's lower edge from being rounded out of it
 

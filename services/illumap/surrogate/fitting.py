@@ -98,7 +98,7 @@ def _fit_lengths(kernel: Kernel, blocks: Blocks, *, isotropic: bool) -> Metric:
         total, gradient = sum(part.cost for part in parts), np.sum([part.gradient for part in parts], axis=0)
         by_lengths = gradient[:-1].sum(keepdims=True) if len(logs) == 2 else gradient[:-1]
         prior = logs[:-1] / LENGTH_SPREAD
-        return total + prior @ prior / 2, np.append(by_lengths + prior / LENGTH_SPREAD, gradient[-1])
+        return total + float(prior @ prior) / 2, np.append(by_lengths + prior / LENGTH_SPREAD, gradient[-1])
 
     # The likelihood can explain data as smooth and noisy or as rough and exact, so try both.
     starts = np.log([(1.0, 1e-1), (1.0, 1e-4), (0.3, 1e-2), (0.1, 1e-2)])
@@ -126,7 +126,7 @@ def _fit_mixing(kernel: Kernel, blocks: Blocks, start: Metric) -> Metric:
     def cost(unknowns: Floats) -> tuple[float, Floats]:
         lengths, nugget, mixing = unpack(unknowns)
         gradient = np.append([0, 0], unknowns[2:])
-        total = gradient @ gradient / 2
+        total = float(gradient @ gradient) / 2
         for x, y in blocks:
             scaled = x / lengths
             at = likelihood(kernel, scaled if mixing is None else scaled @ mixing, y, np.ones(1), nugget)

@@ -50,7 +50,7 @@ class Posterior:
         return (slopes if self._mixing is None else slopes @ self._mixing.T) / self._length_scales
 
     def predict(self, x: Floats, *, rough: bool = False) -> Normal:
-        """A `rough` variance is good to about a percent of a new observation's, and can be twice as fast."""
+        """A `rough` prediction can be twice as fast, and gives a new observation's standard deviation to 1%."""
         h = self.hyperparameters
         single = rough and h.noise > SINGLE_PRECISION_NUGGET * h.variance
         multiply, inverse = (blas.strmm, self._single_inverse) if single else (blas.dtrmm, self._inverse_factor)

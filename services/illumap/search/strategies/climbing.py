@@ -8,7 +8,7 @@ from illumap.search.models import Models
 from illumap.search.strategies.illumination import iso_line
 from illumap.search.task import Task, usable
 
-STEPS = 0.005, 0.06  # uphill: the root mean square over the parameters, as a share of their ranges
+SHORTEST, LONGEST = 0.005, 0.06  # steps uphill: the root mean square over the parameters, as a share of their ranges
 WOBBLE = 0.3  # the random part of such a step
 SHIFT = 1 / 8  # across the map, as a share of the features' ranges
 REDRAWN = 8  # one child in so many has a parameter redrawn, which no gradient would do for a choice
@@ -32,7 +32,7 @@ class Climb:
         used, parent = np.unique(rng.integers(len(elites), size=count // 2), return_inverse=True)
         uphill, across = self._directions(elites[used])
         steps = uphill[parent] + WOBBLE * rng.normal(size=(len(parent), elites.shape[1]))
-        steps *= np.exp(rng.uniform(*np.log(STEPS), (len(parent), 1)))
+        steps *= np.exp(rng.uniform(np.log(SHORTEST), np.log(LONGEST), (len(parent), 1)))
         shifts = SHIFT * rng.normal(size=(len(parent), across.shape[1])) * rng.random((len(parent), 1)) ** 2
         climbers = elites[used[parent]] + steps + np.einsum("nf,nfp->np", shifts, across[parent])
 

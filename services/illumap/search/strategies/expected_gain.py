@@ -21,6 +21,8 @@ PARENTS = 128, 24  # in the first generation and in the last
 NICHES = 256
 ROUNDS = 64  # a larger batch is picked several designs at a time
 PROBES = 2
+SCATTER = 1e-3  # of a value's variance
+UNBELIEVABLE = 3  # standard deviations of the noise
 
 
 class ExpectedGain(Strategy):
@@ -43,33 +45,39 @@ class ExpectedGain(Strategy):
             if generation % 8 == 1:  # earlier elites are less alike than the last
                 candidates.append(elites.best(PARENTS[1]))
             points = mutate(elites.best(max(parents, count * 3 // 2)), max(CHILDREN, count // 8), rng)
-        points = np.vstack([elites.best(max(NICHES, 2 * count)), *candidates])
+        points = np.vstack([elites.best(max(NICHES, 4 * count)), *candidates])
         points = points[repeats.is_new(space.designs(points), history)]
 
         # The best candidate, then the best given that one, and so on.
         prospects, discount, chosen = gain(points), crowding(points), np.empty(0, dtype=np.int64)
+        niches = prospects.cells[:, 0] * depth + rng.integers(depth, size=len(points))
         while left := min(count, len(points)) - len(chosen):
-            best = np.argsort(-claims.worth(prospects) - discount)[: min(math.ceil(count / ROUNDS), left)]
+            order = np.argsort(-claims.worth(prospects) - discount)[: len(points) - len(chosen)]
+            leaders = np.sort(np.unique(niches[order], return_index=True)[1])
+            best = order[leaders[: min(math.ceil(count / ROUNDS), left)]]
             discount += claims.add(points[best], prospects.cells[best])(points)
             discount[best] = -np.inf
             chosen = np.append(chosen, best)
         return points[chosen]
 
     def repeat(self, history: History, models: Models, count: int, rng: np.random.Generator) -> Ints:
-        """Two designs, once a model finds scatter: only a repeat tells noise from a rough function."""
-        definition = self.task.definition
-        if not repeats.may_be_noisy(definition):
+        """The luckiest samples: two once a model finds scatter, since only a repeat tells noise from a rough
+        function, and under noise any that is too good to believe."""
+        task, modelled = self.task, self.modelled(models)
+        if not (modelled and repeats.may_be_noisy(task.definition)):
             return history.sampled[:0]
-        known = usable(definition, history.values)
-        trials = np.concatenate([history.sampled[known], history.pending])
-        first = repeats.originals(history.designs[trials])
-        wanted = PROBES - np.sum(first != np.arange(len(trials)))
-        scattered = any(
-            models[name].hyperparameters.noise > 1e-3 * history.values[name][known].var() > 0
-            for name in self.modelled(models)
-        )
-        single = np.bincount(first, minlength=len(trials))[: known.sum()] == 1
-        return history.sampled[known][single][: min(max(wanted, 0), count) if scattered else 0]
+        known = usable(task.definition, history.values)
+        trials, told = history.sampled[known], history.told(known)
+        first = repeats.originals(history.designs[np.append(trials, history.pending)])
+        single = np.flatnonzero(np.bincount(first, minlength=len(trials))[: len(trials)] == 1)
+
+        name = modelled[0]  # the objective, unless that is cheap
+        residuals = told[name] - models.mean(name, history.points(known))
+        luck = (residuals * np.sign(task.best - task.worst))[single] / np.sqrt(models[name].hyperparameters.noise)
+        wanted = np.sum(luck > UNBELIEVABLE) if name in models.noisy else 0
+        if any(models[n].hyperparameters.noise > SCATTER * told[n].var() and np.ptp(told[n]) for n in modelled):
+            wanted = max(wanted, PROBES - np.sum(first != np.arange(len(first))))
+        return trials[single[np.argsort(-luck)[: min(wanted, count)]]]
 
     def modelled(self, models: Models) -> list[str]:
         return [name for name in self.task.definition.needed if name not in models.cheap]

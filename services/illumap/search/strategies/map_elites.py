@@ -56,10 +56,11 @@ class MapElites(Strategy):
         settled = len(history) >> dropped << dropped
         if settled > self._averaged and repeats.may_be_noisy(self.task.definition):
             early = replace(history, sampled=history.sampled[:settled], values=history.told(slice(settled)))
-            self._noisy = bool(repeats.noisy_values(self.task.definition, early))
-            self._elites = Elites(self._cells.total, 2)
-            self._add(early.sampled, *repeats.means(self.task.definition, early))
-            self._added = self._averaged = settled
+            was_noisy, self._noisy = self._noisy, bool(repeats.noisy_values(self.task.definition, early))
+            if self._noisy or was_noisy:
+                self._elites, self._added = Elites(self._cells.total, 2), settled
+                self._add(early.sampled, *repeats.means(self.task.definition, early))
+            self._averaged = settled
         if len(trials := history.sampled[self._added :]):
             self._add(trials, history.told(slice(self._added, None)), np.ones_like(trials))
             self._added = len(history)

@@ -1,0 +1,125 @@
+import numpy as np
+import pytest
+from scipy.optimize import approx_fprime
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import RBF, ConstantKernel, Matern
+
+from illumap.contracts.models import Hyperparameters, ModelOptions
+from illumap.gp.kernels import KERNELS
+from illumap.gp.posterior import Posterior
+from illumap.surrogate.fitting import fit, likelihood
+
+PEERS = {"squared-exponential": RBF, "matern52": lambda lengths: Matern(lengths, nu=2.5)}
+OPTIONS = [ModelOptions(), ModelOptions(isotropic=True), ModelOptions(mixing=True), ModelOptions(block=64)]
+OPTION_IDS = ["plain", "isotropic", "mixing", "blocks"]
+
+
+def data(rows, noise=0.0, seed=0):
+    rng = np.random.default_rng(seed)
+    x = rng.random((rows, 3))
+    return x, np.sin(5 * x[:, 0]) + x[:, 1] ** 2 + noise * rng.normal(size=rows)
+
+
+def peer(h, x, y):
+    kernel = ConstantKernel(h.variance) * PEERS[h.kernel](np.ones(1))
+    return GaussianProcessRegressor(kernel, alpha=h.noise, optimizer=None).fit(scaled(h, x), y - h.mean)
+
+
+def scaled(h, x):
+    return x / h.length_scales @ np.array(h.mixing or np.eye(x.shape[1]))
+
+
+def error(options, x, y, train):
+    h = fit(x[:train], y[:train], options)
+    return np.std(Posterior(h, x[:train], y[:train]).mean(x[train:]) - y[train:])
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_compiled_kernels_agree_with_scikit_learn(kernel):
+    distances = np.append(0, np.geomspace(1e-8, 1e4, 2000))[:, None]
+    expected = PEERS[kernel](1.0)(distances, np.zeros((1, 1)))
+    np.testing.assert_allclose(KERNELS[kernel].correlation(distances**2), expected, rtol=0, atol=2e-14)
+
+
+@pytest.mark.parametrize("mixing", [False, True])
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_predictions_agree_with_scikit_learn(kernel, mixing):
+    (x, y), (query, _) = data(80, noise=0.05), data(5000, seed=1)
+    h = fit(x, y, ModelOptions(kernel=kernel, mixing=mixing))
+    mean, std = peer(h, x, y).predict(scaled(h, query), return_std=True)
+    posterior = Posterior(h, x, y)
+    np.testing.assert_allclose(posterior.predict(query).mean, mean + h.mean, rtol=0, atol=1e-6)
+    np.testing.assert_allclose(posterior.mean(query), mean + h.mean, rtol=0, atol=1e-6)
+    np.testing.assert_allclose(np.sqrt(posterior.predict(query).variance), std, rtol=0, atol=1e-6)
+
+
+@pytest.mark.parametrize("noise", [1e-8, 1.1e-4, 1e-2])
+def test_a_rough_prediction_has_the_standard_deviation_to_a_percent(noise):
+    (x, y), (query, _) = data(600), data(300, seed=1)
+    posterior = Posterior(Hyperparameters(kernel="matern52", length_scales=[2], variance=1, noise=noise, mean=0), x, y)
+    rough, exact = (np.sqrt(posterior.predict(query, rough=rough).variance + noise) for rough in (True, False))
+    np.testing.assert_allclose(rough, exact, rtol=0.01)
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_the_slope_is_the_gradient_of_the_mean(kernel):
+    (x, y), at = data(40, noise=0.1), np.array([0.3, 0.6, 0.2])
+    posterior = Posterior(fit(x, y, ModelOptions(kernel=kernel, mixing=True)), x, y)
+    differences = approx_fprime(at, lambda point: posterior.mean(point[None])[0], 1e-7)
+    np.testing.assert_allclose(posterior.slope(at[None])[0], differences, atol=1e-4)
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_the_likelihood_agrees_with_scikit_learn_and_its_gradient_with_differences(kernel):
+    (x, y), logs = data(30, noise=0.1), np.log([0.4, 0.9, 2.0, 0.03])
+
+    def at(logs, x=x):
+        return likelihood(KERNELS[kernel], x, y, np.exp(logs[:-1]), np.exp(logs[-1]))
+
+    cost, gradient, by_rows, mean, variance = at(logs)
+    h = Hyperparameters(kernel=kernel, length_scales=[0.4, 0.9, 2], variance=variance, noise=0.03 * variance, mean=mean)
+    assert cost + 15 * np.log(2 * np.pi * np.e) == pytest.approx(-peer(h, x, y).log_marginal_likelihood_value_)
+    np.testing.assert_allclose(gradient, approx_fprime(logs, lambda logs: at(logs).cost, 1e-7), atol=1e-4)
+    differences = approx_fprime(x.ravel(), lambda flat: at(logs, flat.reshape(x.shape)).cost, 1e-8)
+    np.testing.assert_allclose(by_rows.ravel(), differences, atol=1e-3)
+
+
+@pytest.mark.parametrize("options", OPTIONS, ids=OPTION_IDS)
+def test_noise_is_learned(options):
+    assert np.sqrt(fit(*data(250, noise=0.2), options).noise) == pytest.approx(0.2, rel=0.15)
+    assert np.sqrt(fit(*data(100), options).noise) < 0.01
+
+
+def test_an_input_without_effect_gets_a_long_length_scale():
+    lengths = fit(*data(80, noise=0.01), ModelOptions()).length_scales
+    assert lengths[2] > 5 * lengths[0]
+
+
+def test_mixing_finds_a_direction_that_is_no_axis():
+    x = np.random.default_rng(0).random((400, 8))
+    y = np.sin(3 * x @ [1, -1, 1, -1, 1, -1, 1, -1])
+    assert error(ModelOptions(mixing=True), x, y, 150) < 0.3 * error(ModelOptions(), x, y, 150)
+
+
+@pytest.mark.parametrize("options", OPTIONS, ids=OPTION_IDS)
+def test_units_do_not_matter(options):
+    (x, y), units = data(100, noise=0.1), np.array([1e-30, 1, 1e40])
+    assert error(options, x * units, y * 1e80, 70) == pytest.approx(1e80 * error(options, x, y, 70), rel=1e-3)
+
+
+@pytest.mark.parametrize("options", OPTIONS, ids=OPTION_IDS)
+@pytest.mark.parametrize(
+    ("x", "y"),
+    [
+        ([[1, 2]], [3]),
+        ([[0], [1], [2]], [3, 3, 3]),
+        ([[1, 1]] * 4, [2, 4, 2, 4]),
+        ([[i] for i in range(130)], [3] * 129 + [4]),
+    ],
+    ids=["one row", "constant target", "one input repeated", "a constant block"],
+)
+def test_degenerate_data_gives_a_model(x, y, options):
+    x, y = np.array(x, dtype=float), np.array(y, dtype=float)
+    mean, variance = Posterior(fit(x, y, options), x, y).predict(x[:1])
+    assert mean == pytest.approx(3, abs=0.05)
+    assert np.isfinite(variance)
