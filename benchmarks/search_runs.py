@@ -12,9 +12,9 @@ import time
 from pathlib import Path
 
 import numpy as np
-from harness import Study, best_by_cell, qd_score
 from threadpoolctl import threadpool_limits
 
+from harness import Study, best_by_cell, qd_score
 from illumap.search.problems import PROBLEMS
 from illumap.search.strategies import STRATEGIES
 
@@ -103,6 +103,17 @@ def table(method, problem, figure, seeds=SEEDS):
     """The numbers of evaluations (stops,), and the figure at each (seeds, stops)."""
     runs = [cached(method, problem, seed) for seed in seeds]
     return np.array([row["evaluations"] for row in runs[0]]), np.array([[r[figure] for r in run] for run in runs])
+
+
+def band(ax, x, runs, label, **style):
+    """Plots the median of the runs within their whole range."""
+    (line,) = ax.plot(x, np.median(runs, axis=0), label=label, **style)
+    ax.fill_between(x, runs.min(axis=0), runs.max(axis=0), color=line.get_color(), alpha=0.2, linewidth=0)
+    ax.grid(alpha=0.3)
+
+
+def save(figure, name):
+    figure.savefig(Path(__file__).parents[1] / "docs" / "images" / name, dpi=100)
 
 
 if __name__ == "__main__":
