@@ -52,7 +52,11 @@ class LettuceLattice:
 
 
 def simulate(
-    flow: Flow, *, on_progress: Callable[[int], None] | None = None, device: Literal["cpu", "cuda"] = "cpu"
+    flow: Flow, *, on_progress: Callable[[int], None] | None = None, device: Literal["cpu", "cuda"] | None = None
 ) -> Run:
-    """Run a flow, or raise `Diverged`. `on_progress` gets the steps done, and may raise to cancel."""
+    """Run a flow, or raise `Diverged`. `on_progress` gets the steps done, and may raise to cancel.
+
+    The device is a GPU by default, where torch has one.
+    """
+    device = device or ("cuda" if torch.cuda.is_available() else "cpu")
     return record(flow, LettuceLattice(flow, device), on_progress)

@@ -1,4 +1,4 @@
-"""What a simulation gives, and the loop that every engine runs to get it."""
+"""What a simulation gives, and the loop that gets it from one lattice."""
 
 import math
 import time
@@ -51,6 +51,10 @@ class Reading(NamedTuple):
                 return f"a density of {density:.3g} is outside {LOWEST_DENSITY} to {HIGHEST_DENSITY}"
         return None
 
+    def check(self, step: int) -> None:
+        if fault := self.fault():
+            raise Diverged(f"The simulation diverged by step {step}: {fault}.")
+
 
 class Lattice(Protocol):
     """An engine's state of one flow."""
@@ -62,17 +66,20 @@ class Lattice(Protocol):
         """The field of the last reading: (2, nx, ny)."""
 
 
+def sample_steps(flow: Flow) -> NDArray[np.int64]:
+    return np.arange(flow.interval, flow.steps + 1, flow.interval, dtype=np.int64)
+
+
 def record(flow: Flow, lattice: Lattice, on_progress: Callable[[int], None] | None) -> Run:
     """Take a lattice from the flow's start to its last step. Whatever `on_progress` raises ends the run."""
-    steps = range(flow.interval, flow.steps + 1, flow.interval)
+    steps = sample_steps(flow)
     u_max, enstrophy = np.empty((2, len(steps)))
     reported = -math.inf
-    for index, step in enumerate(steps):
+    for index, step in enumerate(steps.tolist()):
         reading = lattice.advance(flow.interval)
-        if fault := reading.fault():
-            raise Diverged(f"The simulation diverged by step {step}: {fault}.")
+        reading.check(step)
         u_max[index], enstrophy[index] = reading.u_max, reading.enstrophy
         if on_progress and (step == flow.steps or time.monotonic() - reported >= PROGRESS_SECONDS):
             on_progress(step)
             reported = time.monotonic()
-    return Run(step=np.array(steps, np.int64), u_max=u_max, enstrophy=enstrophy, velocity=lattice.velocity())
+    return Run(step=steps, u_max=u_max, enstrophy=enstrophy, velocity=lattice.velocity())
