@@ -89,7 +89,7 @@ def test_a_diverged_run_fails_with_its_reason_and_is_not_tried_again(tmp_path, m
     columns = {"settings": {"steps": 2000}, "mask": pack_mask(mask_of(Shape(genome=CIRCLE)))}
     with context.store.begin() as connection:
         context.queues.submit(connection, "test", simulations, "a", **columns)
-    worker.simulate(Job(context.store, simulations, "a", 0), engine="cpu")
+    worker.handlers(context)[0].run(Job(context.store, simulations, "a", 0))
     with context.store.begin() as connection:
         context.queues.submit(connection, "test", simulations, "a", **columns)
     row = find(context.store, simulations, "a")

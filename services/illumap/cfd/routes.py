@@ -3,7 +3,7 @@
 from apiflask import APIBlueprint
 from flask import Response
 
-from illumap.cfd.engines import queue_of, require
+from illumap.cfd.engines import queue_for
 from illumap.cfd.masks import mask_of, pack_mask
 from illumap.cfd.recording import Recording
 from illumap.cfd.solver import VERSION
@@ -28,10 +28,10 @@ def create(body: SimulationRequest) -> Simulation:
 
     The same cells with the same settings have the same id, and are simulated once.
     """
-    require(body.engine)
+    queue = queue_for(context(), body.engine)
     mask, settings = pack_mask(mask_of(body.shape)), body.model_dump(exclude={"shape"})
     id = digest(VERSION, settings, mask)
-    return _reply(submit(queue_of(body.engine), simulations, id, body, settings=settings, mask=mask))
+    return _reply(submit(queue, simulations, id, body, settings=settings, mask=mask))
 
 
 @blueprint.get("/simulations")

@@ -1,36 +1,85 @@
 """The job that runs one simulation."""
 
+import math
+import signal
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import partial
 from importlib import import_module
+from typing import NamedTuple
+
+import sqlalchemy as sa
 
 from illumap.cfd.averaging import mean_of, settled
-from illumap.cfd.engines import queue_of, require
+from illumap.cfd.engines import AUTO, queue_of, require
+from illumap.cfd.machine import cores
 from illumap.cfd.masks import unpack_mask
 from illumap.cfd.recording import Recording
-from illumap.cfd.solver import Diverged, thesis_flow
+from illumap.cfd.solver import Diverged, Run, thesis_flow
 from illumap.context import Context
 from illumap.contracts.simulations import Result
-from illumap.jobs.job import Handler, Job
+from illumap.jobs.heartbeat import serving
+from illumap.jobs.job import ACTIVE, Handler, Job
 from illumap.store.database import OUTAGES
 from illumap.store.tables import flows, simulations
 
 REPORT_SECONDS = 1.0
 
-_core = threading.Lock()  # a worker listens to two queues but has one core
+
+class Engine(NamedTuple):
+    name: str
+    load: Callable[[], Callable[..., Run]]  # gives its `simulate`
+    jobs: int = 1  # at a time
 
 
-def handlers(context: Context, *, engine: str = "cpu") -> list[Handler]:
-    require(engine)
-    served = [engine] if engine == "lettuce" else [engine, "auto"]
-    return [Handler(queue_of(name), simulations, partial(simulate, engine=engine)) for name in served]
+class SpareCores:
+    """A simulation's share of the cores that the CPU workers stand for: more than one only while some are idle."""
+
+    def __init__(self, context: Context) -> None:
+        self._context, self._share, self._asked = context, 1, -math.inf
+
+    def __call__(self) -> int:
+        if time.monotonic() - self._asked >= REPORT_SECONDS:
+            with suppress(*OUTAGES):
+                self._share = self._ask()
+            self._asked = time.monotonic()
+        return self._share
+
+    def _ask(self) -> int:
+        store, timeout = self._context.store, self._context.settings.heartbeat_timeout
+        with store.connect() as connection:
+            active = connection.scalar(sa.select(sa.func.count()).where(simulations.c.state.in_(ACTIVE)))
+        return max(1, min(cores(), len(serving(store, queue_of("cpu"), timeout=timeout))) // (active or 1))
 
 
-def simulate(job: Job, *, engine: str) -> None:
-    solver = import_module(f"illumap.cfd.solver.{engine}")
-    with _core:
+def handlers(context: Context, *, engine: str = "cpu", gpu: int = 0) -> list[Handler]:
+    started = start_engine(context, engine, gpu)
+    # A worker listens to two queues but has one core. A GPU keeps its own line of waiting flows.
+    run = partial(simulate, engine=started, turn=threading.Lock() if started.jobs == 1 else nullcontext())
+    named = Handler(queue_of(engine), simulations, run, started.jobs)
+    if engine not in AUTO:
+        return [named]
+    return [named, Handler(AUTO[engine], simulations, run, started.jobs, ranking=list(AUTO.values()))]
+
+
+def start_engine(context: Context, name: str, gpu: int = 0) -> Engine:
+    require(name)
+    if name == "cuda":
+        from illumap.cfd.batcher import CAPACITY, Batcher
+
+        # The signal makes the worker hand its jobs back and end.
+        batcher = Batcher(gpu, on_failure=partial(signal.raise_signal, signal.SIGTERM))
+        return Engine(name, lambda: batcher.simulate, CAPACITY)
+    options = {"cores": SpareCores(context)} if name == "cpu" else {}
+    # Imported by the first job, so that an idle worker doesn't hold torch.
+    return Engine(name, lambda: partial(import_module(f"illumap.cfd.solver.{name}").simulate, **options))
+
+
+def simulate(job: Job, *, engine: Engine, turn: AbstractContextManager[object]) -> None:
+    solve = engine.load()
+    with turn:
         row = job.set(state="running", steps_done=0)
         flow = thesis_flow(unpack_mask(row.mask), steps=row.settings["steps"])
         started = reported = time.perf_counter()
@@ -44,7 +93,7 @@ def simulate(job: Job, *, engine: str) -> None:
                 reported = time.perf_counter()
 
         try:
-            run = solver.simulate(flow, on_progress=report)
+            run = solve(flow, on_progress=report)
         except Diverged as diverged:
             job.set(state="failed", reason=str(diverged), final=True)
             return
@@ -57,7 +106,7 @@ def simulate(job: Job, *, engine: str) -> None:
         u_max_se=u_max.error,
         enstrophy=enstrophy.value,
         enstrophy_se=enstrophy.error,
-        engine=engine,
+        engine=engine.name,
         seconds=seconds,
         cpu_seconds=cpu_seconds,
     )

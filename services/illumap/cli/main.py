@@ -43,7 +43,7 @@ def run(
     data: Data = None,
     out: Annotated[Path, typer.Option(help="The folder for map.png and designs.csv.")] = Path(),
     workers: Annotated[
-        int | None, typer.Option(min=1, help="Simulations at a time.", show_default="one a core")
+        int | None, typer.Option(min=1, help="Simulations at a time on the CPU.", show_default="one a core")
     ] = None,
     port: Annotated[int, typer.Option(min=0, max=65535, help="For the services.", show_default="a free one")] = 0,
 ) -> None:
@@ -63,18 +63,18 @@ def serve(
     data: Data = None,
     workers: Annotated[
         int | None,
-        typer.Option(min=0, help="Simulations at a time; 0 starts no worker of any kind.", show_default="one a core"),
+        typer.Option(
+            min=0, help="Simulations at a time on the CPU; 0 starts no worker at all.", show_default="one a core"
+        ),
     ] = None,
 ) -> None:
     """Serve the HTTP API, with its workers, until Ctrl-C."""
-    from illumap.cfd.engines import local_workers
-    from illumap.cli.stack import Stack, cores
+    from illumap.cli.stack import Stack
     from illumap.contracts.base import DEFAULT_PORT
 
     services = [service.value] if service else [each.value for each in Service]
     port = DEFAULT_PORT if port is None else port
-    engines = local_workers(workers or cores()) if "cfd" in services else []
-    with Stack(_settings(data=data), services, host=host, port=port, engines=engines, workers=workers != 0) as stack:
+    with Stack(_settings(data=data), services, host=host, port=port, workers=workers) as stack:
         print(f"illumap is serving at {stack.url}; the API is described at {stack.url}/docs", flush=True)
         stack.supervise_forever()
 
@@ -84,7 +84,10 @@ def worker(
     service: Service,
     data: Data = None,
     url: Annotated[str | None, typer.Option(help="Where a search worker finds the other services.")] = None,
-    engine: Annotated[str | None, typer.Option(help="A cfd worker's: cpu or lettuce.", show_default="cpu")] = None,
+    engine: Annotated[
+        str | None, typer.Option(help="A cfd worker's: cpu, cuda or lettuce.", show_default="cpu")
+    ] = None,
+    gpu: Annotated[int | None, typer.Option(min=0, help="Which GPU a cuda worker uses.", show_default="0")] = None,
     attached: Annotated[bool, typer.Option(hidden=True)] = False,
 ) -> None:
     """Run one worker, which takes jobs from the store."""
@@ -92,7 +95,9 @@ def worker(
 
     if engine and service != Service.cfd:
         raise typer.BadParameter("only a cfd worker has an engine", param_hint="--engine")
-    options = {"engine": engine} if engine else {}
+    if gpu is not None and engine != "cuda":
+        raise typer.BadParameter("only a worker with --engine cuda has a GPU", param_hint="--gpu")
+    options = {name: value for name, value in {"engine": engine, "gpu": gpu}.items() if value}
     run_worker(service.value, _settings(data=data, url=url), attached=attached, **options)
 
 

@@ -6,10 +6,10 @@ import typer
 from filelock import FileLock, Timeout
 from rich.console import Console
 
-from illumap.cfd.engines import local_workers
+from illumap.cfd.engines import FULL_BATCH
 from illumap.cli.plan import Plan
 from illumap.cli.progress import follow
-from illumap.cli.stack import Stack, cores
+from illumap.cli.stack import Stack
 from illumap.client import Client, StudyHandle
 from illumap.contracts.definitions import Definition
 from illumap.contracts.results import Archive
@@ -26,26 +26,21 @@ console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 def run_study(plan: Plan, settings: Settings, *, out: Path, workers: int | None, port: int) -> None:
     out.mkdir(parents=True, exist_ok=True)
     settings.data.mkdir(parents=True, exist_ok=True)
-    definition = plan.definition
-    engines = []
-    if definition.simulation is not None and definition.evaluator.kind == "built-in":
-        engines = local_workers(workers or cores(), engine=definition.simulation.engine)
-    if engines and "overlap" in plan.derived:
-        strategy = definition.strategy.model_copy(
-            update={"overlap": max(definition.strategy.overlap, 2 * len(engines))}
-        )
-        plan = plan._replace(definition=definition.model_copy(update={"strategy": strategy}))
+    simulation = plan.definition.simulation if plan.definition.evaluator.kind == "built-in" else None
+    engine = simulation.engine if simulation else None
 
     services = ["search", "surrogate", "cfd"]
     try:
         with (
             FileLock(settings.data / "run.lock", timeout=2),
             (settings.data / "workers.log").open("ab") as log,
-            Stack(settings, services, port=port, engines=engines, output=log) as stack,
+            Stack(
+                settings, services, port=port, engine=engine, simulates=bool(engine), workers=workers, output=log
+            ) as stack,
         ):
             client = Client(stack.url, token=settings.secret)
-            handle = _find_or_create(client, plan)
-            _introduce(handle.status(), stack.url, len(engines))
+            handle = _find_or_create(client, _keeping_busy(stack, plan))
+            _introduce(handle.status(), stack)
             study = follow(handle, console, meanwhile=stack.supervise)
             if study.state != "done":
                 raise Refusal(f"the study is {study.state}: {study.reason or 'the same command resumes it'}")
@@ -55,6 +50,16 @@ def run_study(plan: Plan, settings: Settings, *, out: Path, workers: int | None,
     except KeyboardInterrupt:
         console.print("Stopped. Finished evaluations are kept, and the same command carries on.")
         raise typer.Exit(130) from None
+
+
+def _keeping_busy(stack: Stack, plan: Plan) -> Plan:
+    """The plan with enough simulations out for the workers, unless it says how many."""
+    if "overlap" not in plan.derived:
+        return plan
+    strategy = plan.definition.strategy
+    overlap = max(strategy.overlap, 2 * len(stack.solvers), FULL_BATCH * len(stack.gpus))
+    update = {"strategy": strategy.model_copy(update={"overlap": overlap})}
+    return plan._replace(definition=plan.definition.model_copy(update=update))
 
 
 def _find_or_create(client: Client, plan: Plan) -> StudyHandle:
@@ -91,12 +96,13 @@ def _find_or_create(client: Client, plan: Plan) -> StudyHandle:
     return handle
 
 
-def _introduce(study: Study, url: str, workers: int) -> None:
-    definition, address = study.definition, f"{url}/v1/studies/{study.id}"
+def _introduce(study: Study, stack: Stack) -> None:
+    definition, address = study.definition, f"{stack.url}/v1/studies/{study.id}"
     work = f"{definition.budget:,} evaluations"
-    if workers and definition.simulation:
-        steps = definition.simulation.steps
-        work = f"{definition.budget:,} simulations of {steps:,} steps, {workers} at a time"
+    if (stack.gpus or stack.solvers) and definition.simulation:
+        gpus = f"{len(stack.gpus)} GPUs" if len(stack.gpus) > 1 else "the GPU"
+        pace = f"in batches on {gpus}" if stack.gpus else f"{len(stack.solvers)} at a time"
+        work = f"{definition.budget:,} simulations of {definition.simulation.steps:,} steps, {pace}"
     console.print(f"{definition.name}: {work}, chosen by {definition.strategy.name} with seed {definition.seed}.")
     if definition.problem == "wind":
         console.print(

@@ -9,30 +9,28 @@ import threading
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
+from functools import partial
 from importlib import import_module
 from typing import IO, Self
 
-import psutil
 import waitress
 
+from illumap.cfd import machine
+from illumap.cfd.engines import core_workers, is_installed, queue_of
+from illumap.cfd.machine import cores
 from illumap.context import Context
 from illumap.contracts.base import MAX_IMPORT_BYTES, MAX_WAITERS
 from illumap.errors import Refusal
+from illumap.jobs.heartbeat import serving
 from illumap.settings import Settings, is_loopback
 from illumap.web.app import create_app
 
 FREE_THREADS = 32  # for the requests that don't wait
 CONNECTIONS = 500  # select() takes 512 on Windows
 MAX_FAILED_STARTS = 3
+GPU_START_SECONDS = 300  # the first start compiles two engines
 
 log = logging.getLogger(__name__)
-
-
-def cores() -> int:
-    """Physical ones, since a simulation fills a core's vector units; fewer if this process is confined."""
-    process = psutil.Process()
-    allowed = len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else os.cpu_count() or 1
-    return min(allowed, psutil.cpu_count(logical=False) or allowed)
 
 
 class Worker:
@@ -40,6 +38,7 @@ class Worker:
         self.name = " ".join(arguments)
         self._command = [sys.executable, "-P", "-m", "illumap.cli", "worker", *arguments, "--attached"]
         self._environment, self._output = environment, output
+        self.log = output.name if output else "the log above"
         self._errors = 0
         self.process = self._start()
 
@@ -48,8 +47,7 @@ class Worker:
             return
         self._errors = self._errors + 1 if status > 0 else 0  # a signal is not the worker's own error
         if self._errors >= MAX_FAILED_STARTS:
-            where = self._output.name if self._output else "the log above"
-            raise Refusal(f"the worker `{self.name}` keeps failing; {where} has the cause")
+            raise Refusal(f"the worker `{self.name}` keeps failing; {self.log} has the cause")
         log.warning("The worker `%s` ended with status %d; starting another", self.name, status)
         self.release()
         self.process = self._start()
@@ -71,11 +69,12 @@ class Stack(ExitStack):
         *,
         host: str = "127.0.0.1",
         port: int = 0,
-        engines: Sequence[str],
-        workers: bool = True,
+        engine: str | None = None,
+        simulates: bool = True,
+        workers: int | None = None,
         output: IO[bytes] | None = None,
     ) -> None:
-        """`engines` has one entry for each cfd worker."""
+        """cfd gets workers if it `simulates`: for `engine`, or for any. `workers` is its cores; 0 starts no worker."""
         super().__init__()
         if settings.token is None and not is_loopback(host):
             raise Refusal(f"set ILLUMAP_TOKEN before serving on {host}; without a token illumap stays on loopback")
@@ -85,19 +84,29 @@ class Stack(ExitStack):
         # A lone service finds the others at ILLUMAP_URL.
         self._settings = settings.model_copy(update={"url": self.url}) if len(services) > 1 else settings
         self._services, self._output = services, output
-        self._commands = [[service] for service in services if service != "cfd" and workers]
-        self._commands += [["cfd", "--engine", engine] for engine in engines if workers]
+        self._commands = [[service] for service in services if service != "cfd" and workers != 0]
+        self._simulates = simulates and "cfd" in services and workers != 0
+        self._engine, self._cores = engine, workers or cores()
         self._workers: list[Worker] = []
+        self.gpus: list[Worker] = []
+        self.solvers: list[Worker] = []  # cfd's other workers
 
     def __enter__(self) -> Self:
-        context = Context(self._settings)
-        environment = {
-            **os.environ,
-            "ILLUMAP_DATA": str(self._settings.data),
-            "ILLUMAP_URL": self._settings.url,
-        }
         self.callback(self._stop_workers)
-        self._workers += (Worker(command, environment, self._output) for command in self._commands)
+        try:
+            self._start(Context(self._settings))
+        except BaseException:
+            self.close()
+            raise
+        return self
+
+    def _start(self, context: Context) -> None:
+        if self._simulates:
+            if self._engine in (None, "auto", "cuda"):
+                self._start_gpus(context)
+            self._start_solvers()
+        for command in self._commands:
+            self._add(command)
 
         app = create_app(context, [import_module(f"illumap.{service}.routes").blueprint for service in self._services])
         server = waitress.create_server(
@@ -111,17 +120,54 @@ class Stack(ExitStack):
         )
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)
         threading.Thread(target=server.run, daemon=True).start()
-        return self
 
     def supervise(self) -> None:
-        for worker in self._workers:
-            worker.keep_alive()
+        for worker in list(self._workers):
+            try:
+                worker.keep_alive()
+            except Refusal:
+                if worker not in self.gpus:
+                    raise
+                self._give_up(worker)
+                self._start_solvers()
 
     def supervise_forever(self) -> None:
         with suppress(KeyboardInterrupt):
             while True:
                 time.sleep(0.5)
                 self.supervise()
+
+    def _add(self, command: list[str]) -> Worker:
+        environment = {**os.environ, "ILLUMAP_DATA": str(self._settings.data), "ILLUMAP_URL": self._settings.url}
+        self._workers.append(Worker(command, environment, self._output))
+        return self._workers[-1]
+
+    def _start_gpus(self, context: Context) -> None:
+        """Waits for each one's check, so that no simulation's engine depends on who was ready first."""
+        if not (count := machine.gpus()):
+            return
+        if not is_installed("cuda"):
+            log.warning('This machine has a GPU. To use it, in the checkout, run: pip install ".[cuda]"')
+            return
+        live = partial(serving, context.store, queue_of("cuda"), timeout=self._settings.heartbeat_timeout)
+        earlier, deadline = live(), time.monotonic() + GPU_START_SECONDS
+        self.gpus = [self._add(["cfd", "--engine", "cuda", "--gpu", str(gpu)]) for gpu in range(count)]
+        while len(live() - earlier) < len(self.gpus):
+            time.sleep(0.1)
+            for worker in list(self.gpus):
+                if worker.process.poll() is not None or time.monotonic() > deadline:
+                    self._give_up(worker)
+
+    def _give_up(self, gpu: Worker) -> None:
+        log.warning("Going on without the worker `%s`; %s has the cause", gpu.name, gpu.log)
+        gpu.process.kill()
+        gpu.process.communicate()
+        self.gpus.remove(gpu)
+        self._workers.remove(gpu)
+
+    def _start_solvers(self) -> None:
+        engines = core_workers(self._cores, engine=self._engine, gpus=len(self.gpus))
+        self.solvers += (self._add(["cfd", "--engine", engine]) for engine in engines[len(self.solvers) :])
 
     def _stop_workers(self) -> None:
         for worker in self._workers:

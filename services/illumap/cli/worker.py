@@ -11,7 +11,7 @@ from illumap.jobs.worker import work
 from illumap.settings import Settings
 
 
-def run_worker(service: str, settings: Settings, *, attached: bool, **options: str) -> None:
+def run_worker(service: str, settings: Settings, *, attached: bool, **options: object) -> None:
     """An `attached` worker stops when its standard input closes, as it does however its parent dies."""
     stop = threading.Event()
     for signum in (signal.SIGINT, signal.SIGTERM):

@@ -12,7 +12,7 @@ SAMPLE_INTERVAL = 50
 THESIS_STEPS = 100_000
 MAX_STEPS = 2_000_000
 
-Engine = Literal["auto", "cpu", "lettuce"]
+Engine = Literal["auto", "cpu", "cuda", "lettuce"]
 
 
 def _digits(row: Any) -> Any:

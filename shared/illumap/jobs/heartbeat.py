@@ -1,7 +1,7 @@
 """How workers tell that one of them is dead."""
 
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import sqlalchemy as sa
 
@@ -10,6 +10,18 @@ from illumap.store.tables import workers
 
 BEATS_A_TIMEOUT = 5
 SIGNED_OFF = 0.0
+
+
+def serving(store: sa.Engine, queue: str, *, timeout: float) -> set[str]:
+    """The ids of the live workers that take jobs from a queue."""
+    with store.connect() as connection:
+        live = connection.execute(workers.select().where(workers.c.beat > now(connection) - timeout))
+        return {worker.id for worker in live if queue in worker.queues}
+
+
+def best_served(store: sa.Engine, ranking: Sequence[str], *, timeout: float) -> str:
+    """The first queue that has a live worker, or else the last."""
+    return next((queue for queue in ranking[:-1] if serving(store, queue, timeout=timeout)), ranking[-1])
 
 
 class Heartbeat:

@@ -1,6 +1,6 @@
 """One attempt at a piece of work, as its handler sees it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -41,4 +41,6 @@ class Handler:
     table: sa.Table
     run: Callable[[Job], None]
     concurrency: int = 1
-    """Jobs at a time in one worker."""
+    """Jobs at a time in one worker. DBOS keeps one number for a queue, so all its handlers must agree."""
+    ranking: Sequence[str] = ()
+    """Queues for the same work, this one among them, best first. The best that has a worker takes the others' jobs."""

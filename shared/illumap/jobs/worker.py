@@ -9,13 +9,14 @@ import sqlalchemy as sa
 from dbos import DBOS, DBOSPortableJSONSerializer
 
 from illumap.errors import Refusal, Unavailable
-from illumap.jobs.heartbeat import Heartbeat
+from illumap.jobs.heartbeat import Heartbeat, best_served
 from illumap.jobs.job import Handler, Job, Superseded
 from illumap.jobs.queues import APPLICATION, VERSION, WORKFLOW
 from illumap.store.database import OUTAGES
 
 MAX_STARTS = 6  # of one job, so that it can't crash workers for ever
 POLL_SECONDS = 0.1
+ADOPTED_AT_ONCE = 1000
 TRANSIENT = (*OUTAGES, Unavailable)
 
 log = logging.getLogger(__name__)
@@ -23,8 +24,10 @@ log = logging.getLogger(__name__)
 
 def work(store: sa.Engine, handlers: Sequence[Handler], *, timeout: float, stop: threading.Event) -> None:
     """Runs until `stop` is set. The process must then exit, since its unfinished jobs go to others."""
-    by_queue = {handler.queue: handler for handler in handlers}
-    heartbeat = Heartbeat(store, list(by_queue), timeout=timeout)
+    queues = [handler.queue for handler in handlers]
+    # A job names the queue that it was first put on.
+    by_queue = {queue: handler for handler in handlers for queue in (handler.queue, *handler.ranking)}
+    heartbeat = Heartbeat(store, queues, timeout=timeout)
     heartbeat.beat()  # before the first job can be claimed, or a death would go unnoticed
 
     @DBOS.step(retries_allowed=True, max_attempts=10**6, interval_seconds=0.5, max_interval_seconds=5)
@@ -36,7 +39,7 @@ def work(store: sa.Engine, handlers: Sequence[Handler], *, timeout: float, stop:
     def workflow(queue: str, id: str, attempt: int) -> None:
         step(queue, id, attempt)
         # The slot frees just after this returns; looking then saves the wait for the next poll.
-        threading.Timer(0.015, DBOS.wake_queue, [queue]).start()
+        threading.Timer(0.015, DBOS.wake_queue, [by_queue[queue].queue]).start()
 
     DBOS(
         config={
@@ -50,7 +53,7 @@ def work(store: sa.Engine, handlers: Sequence[Handler], *, timeout: float, stop:
             "log_level": "WARNING",
         }
     )
-    DBOS.listen_queues(list(by_queue))
+    DBOS.listen_queues(queues)
     DBOS.launch()
     for handler in handlers:
         DBOS.register_queue(handler.queue, worker_concurrency=handler.concurrency, polling_interval_sec=POLL_SECONDS)
@@ -59,10 +62,22 @@ def work(store: sa.Engine, handlers: Sequence[Handler], *, timeout: float, stop:
         try:
             heartbeat.beat()
             heartbeat.bury(DBOS.recover_workflows)
+            for handler in handlers:
+                if handler.ranking and best_served(store, handler.ranking, timeout=timeout) == handler.queue:
+                    _adopt(handler)
         except OUTAGES as error:
             log.warning("No heartbeat: %s", error)
         stop.wait(heartbeat.interval)
     heartbeat.sign_off()
+
+
+def _adopt(handler: Handler) -> None:
+    others = [queue for queue in handler.ranking if queue != handler.queue]
+    waiting = DBOS.list_queued_workflows(
+        queue_name=others, status="ENQUEUED", limit=ADOPTED_AT_ONCE, load_input=False, load_output=False
+    )
+    if waiting:
+        DBOS.resume_workflows([job.workflow_id for job in waiting], queue_name=handler.queue)
 
 
 def _starts() -> int:
