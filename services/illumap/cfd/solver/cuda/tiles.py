@@ -11,6 +11,7 @@ WARP = 32
 MAX_THREADS = 1024
 REGISTERS = 65_536  # of a multiprocessor
 RESERVED_BYTES = 64  # of shared memory, for a block's task
+FLOWS = 12  # should be enough to fill a card
 
 # Of a multiprocessor.
 CYCLES_PER_UPDATE = 0.9
@@ -82,8 +83,9 @@ class Tiling(NamedTuple):
         idle = max(1, 800 / self.threads) ** 0.5  # too few warps to fill each other's waits
         moved = 4 * Q * (self.threads * self.run + width * height)
         alone = updates * CYCLES_PER_UPDATE * idle + moved / BYTES_PER_CYCLE
+        share = max(self.tiles, card.multiprocessors / FLOWS)  # too few tiles leave some idle
         # Margins come from the level 2 cache, where the neighbouring tile has just brought them.
-        return rounds * self.tiles * max(alone, 2 * 4 * Q * width * height / card.bytes_per_cycle)
+        return rounds * share * max(alone, 2 * 4 * Q * width * height / card.bytes_per_cycle)
 
 
 @functools.cache
