@@ -5,9 +5,14 @@ from matplotlib import pyplot as plt
 
 from search_runs import PROBLEM_NAMES, band, save, table
 
-NAMES = {"default": "expected-gain", "sphen": "SPHEN", "bayesian": "Bayesian emitter"}
+NAMES = {
+    "default": "expected-gain",
+    "sphen": "SPHEN",
+    "bayesian-single": "Emitter, one at a time",
+    "bayesian": "Emitter, batches of 16",
+}
 COLUMNS = [("default", 256), ("default", 512), ("default", 1024), ("sphen", 256), ("sphen", 512), ("sphen", 1024)]
-COLUMNS += [("bayesian", 256)]
+COLUMNS += [("bayesian-single", 256), ("bayesian", 256)]
 
 
 def medians(method, problem):
@@ -27,7 +32,7 @@ def report():
 
 
 def plot():
-    figure, axes = plt.subplots(1, len(PROBLEM_NAMES), figsize=(14, 3.4), sharey=True, layout="constrained")
+    figure, axes = plt.subplots(1, len(PROBLEM_NAMES), figsize=(14, 3.7), sharey=True, layout="constrained")
     for ax, problem in zip(axes, PROBLEM_NAMES, strict=True):
         for method, name in NAMES.items():
             stops, runs = table(method, problem, "score")
@@ -35,7 +40,7 @@ def plot():
         ax.axhline(medians("sphen", problem)[1024], color="C1", linestyle=":", linewidth=1)
         ax.set(title=problem, xlabel="Evaluations", xticks=range(0, 1025, 256))
     axes[0].set_ylabel("QD score")
-    axes[0].legend(loc="lower right")
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=len(NAMES), frameon=False)
     save(figure, "search-default.png")
 
 

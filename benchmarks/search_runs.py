@@ -29,6 +29,11 @@ METHODS = {
     "sphen": {"name": "sphen"},
     "default": {"name": "auto"},
 }
+EMITTERS = {
+    "bayesian": {"batch": 16},
+    "bayesian-single": {"batch": 1},
+    "bayesian-pymoo": {"batch": 16, "pymoo": True},
+}
 
 
 def start(strategy, problem, seed):
@@ -72,10 +77,10 @@ def final_map(study):
 def measure(method, problem, seed):
     """A row of figures at each of several numbers of evaluations."""
     began, rows = time.process_time(), []
-    if method == "bayesian":
+    if method in EMITTERS:
         from search_bayesian import run_emitter
 
-        study = run_emitter(start(METHODS["default"], problem, seed), 256)
+        study = run_emitter(start(METHODS["default"], problem, seed), 256, **EMITTERS[method])
         return [{"evaluations": 256, "score": score(study), "seconds": time.process_time() - began}]
     study = start(METHODS[method], problem, seed)
     if method == "default":
