@@ -30,7 +30,7 @@ def simulate_many(
     if len({(flow.solid.shape, flow.interval) for flow in flows}) != 1:
         raise ValueError("give one or more flows that share their grid and sampling interval")
     members: list[Member] = []
-    # A start takes NumPy a tenth of the time that a thesis simulation takes a large GPU.
+    # Each start takes NumPy some milliseconds, in which the card would wait.
     with ThreadPoolExecutor(STARTERS) as pool, closing(pool.map(Member, flows)) as waiting:  # type: ignore[type-var]
         batch = Batch(flows[0], min(capacity, len(flows)), tiling=tiling)
         while batch or len(members) < len(flows):

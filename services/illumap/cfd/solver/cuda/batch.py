@@ -19,7 +19,7 @@ from .sampling import VALUES, combine
 from .stepping import SETTINGS
 from .tiles import Tiling, choose
 
-# A launch lasts some hundredths of a second: long against its cost, short against a display driver's patience.
+# A launch should last some hundredths of a second: long against its cost, short against a display driver's patience.
 UPDATES_PER_MULTIPROCESSOR = 30_000_000
 MAX_SAMPLES = 128
 # The next launch is queued while one runs, so the card doesn't wait for Python.
@@ -108,7 +108,7 @@ class Batch:
             self._advance.load()
             self._start.load()
             self._stream = cuda.stream()
-        self._blocks = card.multiprocessors * self.tiling.resident
+        self._blocks = card.multiprocessors
         self._budget = card.multiprocessors * UPDATES_PER_MULTIPROCESSOR // (like.solid.size * like.interval)
         self.capacity = capacity
         while not self._allocate():

@@ -75,19 +75,11 @@ class Kernel:
     """Compiled when first loaded, and kept on disk. `variant` is whatever a closure was made for."""
 
     def __init__(
-        self,
-        function: Callable[..., None],
-        signature: str,
-        variant: object,
-        *,
-        threads: int,
-        resident: int = 1,
-        shared_bytes: int = 0,
+        self, function: Callable[..., None], signature: str, variant: object, *, threads: int, shared_bytes: int = 0
     ) -> None:
-        """`resident` blocks must fit a multiprocessor at once, which limits a thread's registers."""
         self.function, self.signature, self.variant = function, signature, variant
         self.threads, self.shared_bytes = threads, shared_bytes
-        self.options = {"fastmath": True, "launch_bounds": (threads, resident)}
+        self.options = {"fastmath": True, "launch_bounds": (threads, 1)}  # a block may have all the registers
         self._compiled: Any = None
 
     def load(self) -> None:

@@ -108,6 +108,5 @@ def advancer(tiling: Tiling, interval: int) -> Kernel:
         "void(f4[::1], u1[::1], f4[::1], f4[::1], f4[::1], i4[::1], i4, i4)",
         (tiling, interval),
         threads=threads,
-        resident=tiling.resident,
         shared_bytes=tiling.shared_bytes,
     )

@@ -13,7 +13,7 @@ REGISTERS = 65_536  # of a multiprocessor
 RESERVED_BYTES = 64  # of shared memory, for a block's task
 FLOWS = 12  # should be enough to fill a card
 
-# Of a multiprocessor.
+# Of a multiprocessor. These are estimates, the first from counting instructions; they only rank tilings.
 CYCLES_PER_UPDATE = 0.9
 BYTES_PER_CYCLE = 30
 
@@ -26,7 +26,6 @@ class Tiling(NamedTuple):
     groups: int
     run: int
     steps: int  # between two visits to the card's memory, at most
-    resident: int = 1  # blocks on a multiprocessor
 
     @property
     def threads(self) -> int:
@@ -65,14 +64,14 @@ class Tiling(NamedTuple):
 
     def fits(self, card: Card) -> bool:
         # Each of four schedulers has a quarter of the registers, and hands them out eight to a thread.
-        warps = -(-self.threads * self.resident // (4 * WARP))
+        warps = -(-self.threads // (4 * WARP))
         registers = REGISTERS // (4 * WARP * warps) // 8 * 8
         return (
             min(self.room) > 0
             and self.run <= self.grid[0]
             and self.threads <= MAX_THREADS
             and 3 * self.run + 37 <= registers
-            and self.resident * (self.shared_bytes + RESERVED_BYTES) <= card.shared_bytes
+            and self.shared_bytes + RESERVED_BYTES <= card.shared_bytes
         )
 
     def cycles(self, card: Card, interval: int) -> float:
