@@ -141,8 +141,8 @@ def ask(emitter, rng, *, pymoo):
         return emitter.ask()
 
 
-def run_emitter(study, evaluations, *, batch, pymoo=False):
-    """With `pymoo`, the pattern search is the shipped one."""
+def run_emitter(study, evaluations, *, batch, scale=1, pymoo=False):
+    """The objective runs from 0 to `scale`. With `pymoo`, the pattern search is the shipped one."""
     task, space = study.run(study.definition.strategy.initial).task, study.history.space
     archive, points, rng = task.archive(), study.history.points(), np.random.default_rng(study.definition.seed)
     emitter = BayesianOptimizationEmitter(
@@ -156,7 +156,7 @@ def run_emitter(study, evaluations, *, batch, pymoo=False):
     )
     while len(study.history) < evaluations:
         told = study.history.told(slice(-len(points), None))
-        results = points, task.quality(told), task.measures(told)
+        results = points, scale * task.quality(told), task.measures(told)
         emitter.tell(*results, archive.add(*results))
         points = ask(emitter, rng, pymoo=pymoo)
         study.tell(study.hand_out(space.designs(points)))

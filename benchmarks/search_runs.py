@@ -32,7 +32,8 @@ METHODS = {
 EMITTERS = {
     "bayesian": {"batch": 16},
     "bayesian-single": {"batch": 1},
-    "bayesian-pymoo": {"batch": 16, "pymoo": True},
+    "bayesian-scaled": {"batch": 1, "scale": 100},
+    "bayesian-pymoo": {"batch": 16, "pymoo": True},  # checks the compiled search, slowly
 }
 
 
