@@ -80,7 +80,7 @@ def test_an_avx512_processor_gets_512_bit_arithmetic(compiled):
 import json, re, numba, numpy as np
 from solver import Flow, cpu
 lattice = cpu.CpuLattice(Flow(np.zeros((9, 40), bool), speed=0.05, tau=0.51, steps=50))
-arrays = lattice.f, lattice.strips.seams, lattice.walls, lattice.constants, lattice.scratch(0)
+arrays = lattice.f, lattice.route, lattice.strips.seams, lattice.walls, lattice.constants
 signature = tuple(map(numba.typeof, (*arrays, 2, 2, (0, 0, 0, 0))))
 cpu.sweep.compile(signature)
 print(json.dumps(sorted(set(re.findall(r"vfmadd.*%(.mm)", cpu.sweep.inspect_asm(signature))))))

@@ -67,7 +67,7 @@ def assert_plain(flow):
 @given(nx=st.integers(3, 40), ny=st.integers(3, 70), seed=st.integers(0, 999))
 @example(nx=3, ny=3, seed=1)
 @example(nx=9, ny=16, seed=1)
-@example(nx=45, ny=1031, seed=1)  # several tiles in a column, several blocks in a sweep
+@example(nx=45, ny=1031, seed=1)  # several blocks in a sweep
 def test_any_grid_matches_the_definition(nx, ny, seed):
     assert_plain(scattered(nx, ny, seed))
 
@@ -147,5 +147,5 @@ def test_a_changing_number_of_cores_gives_the_same_bits():
 
 def test_a_small_grid_asks_for_no_cores():
     asked = []
-    cpu.simulate(thesis_flow(np.tri(64, dtype=bool), steps=100), cores=lambda: asked.append(1) or 2)
+    cpu.simulate(scattered(150, 100, steps=100, interval=50), cores=lambda: asked.append(1) or 2)
     assert not asked

@@ -12,23 +12,27 @@ from typing import Any
 import numpy as np
 
 Real = Any  # float32, or many of them side by side
-Populations = tuple[Real, ...]
+Populations = Moments = tuple[Real, ...]
 Constants = tuple[Real, Real, Real]  # from `eddy_constants`
 
 # A Python float would turn the arithmetic into float64.
-ZERO, ONE, TWO, THREE, FOUR, NINE = (np.float32(n) for n in (0, 1, 2, 3, 4, 9))
-HALF, QUARTER, SIXTH, NINTH = (np.float32(1 / n) for n in (2, 4, 6, 9))
+ZERO, ONE, THREE, FOUR = (np.float32(n) for n in (0, 1, 3, 4))
+HALF, THIRD, QUARTER, SIXTH, NINTH = (np.float32(1 / n) for n in (2, 3, 4, 6, 9))
 
 
-def moments(f: Populations) -> tuple[Real, Real, Real, Real, Real, Real]:
-    """Density, momentum (x, y) and momentum flux (xx, yy, xy)."""
+def all_moments(f: Populations) -> Moments:
+    """The sums of f times 1, x, y, xx, yy, xy, xxy, xyy and xxyy. The first three are density and momentum."""
     rest, e, n, w, s, ne, nw, sw, se = f
-    rising, falling, vertical = ne + sw, se + nw, n + s
-    diagonal = rising + falling
-    pxx, pyy = (e + w) + diagonal, vertical + diagonal
-    # Differences as a sum less twice one side: fewer operations, and some for the idle multipliers.
-    jx, jy = pxx - TWO * (w + sw + nw), pyy - TWO * (s + sw + se)
-    return (rest + vertical) + pxx, jx, jy, pxx, pyy, diagonal - TWO * falling
+    above, below, across_above, across_below = ne + nw, se + sw, ne - nw, se - sw
+    xxyy, xxy = above + below, above - below
+    xyy, xy = across_above + across_below, across_above - across_below
+    vertical = n + s
+    xx, yy = xxyy + (e + w), xxyy + vertical
+    return (rest + vertical) + xx, xyy + (e - w), xxy + (n - s), xx, yy, xy, xxy, xyy, xxyy
+
+
+def moments(f: Populations) -> Moments:
+    return all_moments(f)[:6]
 
 
 def equilibrium(ninth: Real, vx: Real, vy: Real) -> Populations:
@@ -53,57 +57,57 @@ def equilibrium(ninth: Real, vx: Real, vy: Real) -> Populations:
     )
 
 
-def stress(f: Populations) -> tuple[Real, Real, Real, Real]:
-    """Density, v = 3u (x, y), and the square T:T of T = 9Π/ρ, with Π the momentum flux out of equilibrium."""
-    rho, jx, jy, pxx, pyy, pxy = moments(f)
-    scale = THREE / rho
-    vx, vy = jx * scale, jy * scale
-    scale = THREE * scale
-    xx = (pxx * scale - THREE) - vx * vx
-    yy = (pyy * scale - THREE) - vy * vy
-    xy = pxy * scale - vx * vy
-    return rho, vx, vy, xx * xx + yy * yy + (xy + xy) * xy
+def excess(m: Moments, volume: Real) -> tuple[Moments, Real]:
+    """How far the last six moments are from equilibrium, and Π:Π/ρ² for Π the first three. `volume` is 1/ρ."""
+    rho, jx, jy, xx, yy, xy, xxy, xyy, xxyy = m
+    ux, uy = jx * volume, jy * volume
+    flux = jx * ux + THIRD * rho
+    xx, yy, xy = xx - flux, (yy - THIRD * rho) - jy * uy, xy - jx * uy
+    away = xx, yy, xy, xxy - THIRD * jy, xyy - THIRD * jx, xxyy - THIRD * (flux + jy * uy)
+    return away, (xx * xx + yy * yy + (xy + xy) * xy) * (volume * volume)
 
 
 def eddy_constants(tau: float, smagorinsky: float) -> Constants:
     """What `relaxation_rate` needs of a flow. This one runs on the host."""
-    k = smagorinsky**2 / 12
-    scale = 1 / math.sqrt(9 * k)
-    return np.float32(scale * tau), np.float32(scale * k / tau**2), np.float32(9 * tau)
+    root = math.sqrt(27 / 4) * smagorinsky  # of k
+    return np.float32(tau / root), np.float32(root / tau**2), np.float32(tau)
 
 
 def relaxation_rate(square: Real, constants: Constants) -> Real:
-    """1/(9τ) after two passes of τ = τ0 + k T:T/τ² from τ0.
+    """1/τ after two passes of τ = τ0 + k square/τ² from τ0.
 
-    With t = τ1/√(9k) from the first pass, that is t²/(9τ0 t² + T:T): one division for both.
+    With t = τ1/√k from the first pass, that is t²/(τ0 t² + square): one division for both.
     """
-    start, slope, nine_tau = constants
+    start, slope, tau = constants
     t = start + slope * square
     t = t * t
-    return t / (nine_tau * t + square)
+    return t / (tau * t + square)
 
 
-def relax(f: Populations, rho: Real, vx: Real, vy: Real, rate: Real) -> Populations:
-    """BGK. The equilibrium is linear in density, so the rate is applied once, to that."""
-    keep = ONE - NINE * rate
-    g = equilibrium(rate * rho, vx, vy)
+def relax(f: Populations, away: Moments, rate: Real) -> Populations:
+    """BGK. The excess turns back into populations by additions alone, which leaves the multipliers for the rate."""
+    xx, yy, xy, xxy, xyy, xxyy = away
+    half, quarter = HALF * rate, QUARTER * rate
+    along, across = xx - xxyy, yy - xxyy
+    rising, falling, up, down = xxyy + xy, xxyy - xy, xyy + xxy, xyy - xxy
     return (
-        keep * f[0] + g[0],
-        keep * f[1] + g[1],
-        keep * f[2] + g[2],
-        keep * f[3] + g[3],
-        keep * f[4] + g[4],
-        keep * f[5] + g[5],
-        keep * f[6] + g[6],
-        keep * f[7] + g[7],
-        keep * f[8] + g[8],
+        f[0] + rate * (along + yy),
+        f[1] - half * (along - xyy),
+        f[2] - half * (across - xxy),
+        f[3] - half * (along + xyy),
+        f[4] - half * (across + xxy),
+        f[5] - quarter * (rising + up),
+        f[6] - quarter * (falling - down),
+        f[7] - quarter * (rising - up),
+        f[8] - quarter * (falling + down),
     )
 
 
 def collide(f: Populations, constants: Constants) -> Populations:
     """A fluid cell: BGK with Lettuce's eddy viscosity. An engine may overlap these stages across cells."""
-    rho, vx, vy, square = stress(f)
-    return relax(f, rho, vx, vy, relaxation_rate(square, constants))
+    m = all_moments(f)
+    away, square = excess(m, ONE / m[0])
+    return relax(f, away, relaxation_rate(square, constants))
 
 
 def bounce_back(f: Populations) -> Populations:
@@ -117,4 +121,4 @@ def inflow(speed: Real) -> Populations:
 
 
 # What an engine registers with its compiler.
-CELL_FUNCTIONS = (moments, equilibrium, stress, relaxation_rate, relax, collide, bounce_back, inflow)
+CELL_FUNCTIONS = (all_moments, moments, equilibrium, excess, relaxation_rate, relax, collide, bounce_back, inflow)

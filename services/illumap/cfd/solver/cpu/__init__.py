@@ -1,6 +1,5 @@
 """The CPU engine: vectorised Numba kernels."""
 
-import functools
 import itertools
 import math
 import os
@@ -13,14 +12,14 @@ import numpy as np
 from .. import physics
 from ..flow import Flow
 from ..run import Reading, Run, record
-from .layout import Floats, Strips, aligned_zeros
+from .layout import Floats, Strips
 from .sampling import enstrophy, measure
-from .sweep import SCRATCH, sweep
+from .sweep import sweep
 
 # A block of columns should stay in the smallest level 2 caches around, which hold 256 KB.
 BLOCK_BYTES = 200_000
 # With less work than this between two meetings, a thread costs about what it gains.
-UPDATES_PER_THREAD = 5_000_000
+UPDATES_PER_THREAD = 1_000_000
 
 Part = TypeVar("Part")
 Result = TypeVar("Result")
@@ -40,14 +39,13 @@ class CpuLattice:
         self.walls = solid, flow.solid.any(axis=1), physics.inflow(np.float32(flow.speed))
         self.constants = physics.eddy_constants(flow.tau, flow.smagorinsky)
         self.block = max(2, BLOCK_BYTES // self.f[0].nbytes)
-        # Sweeps that run at the same time start at different columns.
-        self.scratch = functools.cache(lambda start: aligned_zeros(SCRATCH))
+        self.route = self.strips.route(self.block)
 
     def advance(self, steps: int) -> Reading:
         f, u, nx, seams = self.f, self.u, self.nx, self.strips.seams
 
         def run(span: tuple[int, int, int, int]) -> None:
-            sweep(f, seams, self.walls, self.constants, self.scratch(span[0]), steps, self.block, span)
+            sweep(f, self.route, seams, self.walls, self.constants, steps, self.block, span)
 
         threads = self._threads(steps)
         cuts = [nx * index // threads for index in range(1, threads)]

@@ -19,10 +19,13 @@ from .compiler import WIDTH, inline
 from .vector import load, roll, store, where
 
 Floats = NDArray[np.float32]
+Route = NDArray[np.int64]
 Offsets = tuple[int, ...]
 
 CELL = 9 * WIDTH  # floats from one vector's populations to the next one's
 MARGIN = 1  # columns before x = 0, for what streams out of the inflow column
+AHEAD = 3  # vectors that a step reads before their turn
+TAIL = AHEAD + 2  # columns from x = nx on: the outlet, then room to read ahead
 LINE = 16  # floats in a cache line
 
 
@@ -49,17 +52,22 @@ class Strips:
         # The masks of `below_first` and `above_last`.
         self.seams = np.where([short, np.roll(short, 1)], -1, 0).astype(np.float32)
 
+    def route(self, columns: int) -> Route:
+        """How many vectors from a column's start each one of so many columns lies, and a few more. It skips ghosts."""
+        order = np.arange(columns * self.length + AHEAD)
+        return order + order // self.length
+
     def pack(self, values: Sequence[NDArray[Any]] | Floats) -> Floats:
-        """(components, nx, ny) as a field. Beyond x = nx - 1 lie the outlet, a margin and a last ghost."""
+        """(components, nx, ny) as a field."""
         components, nx = len(values), len(values[0])
-        field = aligned_zeros(MARGIN + nx + 3, 1 + self.length, components, WIDTH)
+        field = aligned_zeros(MARGIN + nx + TAIL, 1 + self.length, components, WIDTH)
         for index, component in enumerate(values):
             field[MARGIN : MARGIN + nx, 1:, index] = component[:, self.y]
         return field
 
     def unpack(self, field: Floats) -> Floats:
         """A field as (components, nx, ny)."""
-        cells = np.moveaxis(field[MARGIN:-3, 1:], 2, 0)[:, :, self.original]
+        cells = np.moveaxis(field[MARGIN:-TAIL, 1:], 2, 0)[:, :, self.original]
         return np.ascontiguousarray(cells[:, :, np.argsort(self.y[self.original])])
 
 

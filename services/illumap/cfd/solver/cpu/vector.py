@@ -49,10 +49,28 @@ def _define(function: Callable[..., Any], emit: Callable[[Any, Any, Any], Any]) 
         )
 
 
-# Fused multiply-add is the only liberty taken: the order of operations, NaN and infinity all hold.
-_define(operator.add, lambda builder, a, b: builder.fadd(a, b, flags=["contract"]))
-_define(operator.sub, lambda builder, a, b: builder.fsub(a, b, flags=["contract"]))
-_define(operator.mul, lambda builder, a, b: builder.fmul(a, b, flags=["contract"]))
+def _add(builder: Any, a: Any, b: Any, *, minus: bool = False) -> Any:
+    """a ± b, fused with the first of them that is a product in the same Python function.
+
+    That is the only liberty taken. Left to LLVM, it would differ between two copies of the same code.
+    """
+
+    def signed(value: Any) -> Any:
+        return builder.fneg(value) if minus else value
+
+    if getattr(a, "opname", None) == "fmul":
+        operands = [*a.operands, signed(b)]
+    elif getattr(b, "opname", None) == "fmul":
+        operands = [signed(b.operands[0]), b.operands[1], a]
+    else:
+        return builder.fadd(a, signed(b))
+    kind = ir.FunctionType(_FLOATS, [_FLOATS] * 3)
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{WIDTH}f32"), operands)
+
+
+_define(operator.add, _add)
+_define(operator.sub, lambda builder, a, b: _add(builder, a, b, minus=True))
+_define(operator.mul, lambda builder, a, b: builder.fmul(a, b))
 _define(operator.truediv, lambda builder, a, b: builder.fdiv(a, b))
 _define(max, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 _define(min, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
@@ -108,24 +126,23 @@ def store_each(typing: Any, array: Any, at: Any, offsets: Any, values: Any) -> A
 
 
 @intrinsic
-def prefetch(typing: Any, array: Any, at: Any) -> Any:
-    """Start to bring a line into the level 1 cache."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        hints = [cgutils.int32_t(n) for n in (0, 3, 1)]  # to read, to keep, data
-        operands = [_pointer(context, builder, array, *args), *hints]
-        kind = ir.FunctionType(ir.VoidType(), [operand.type for operand in operands])
-        builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), operands)
-
-    return types.void(array, types.intp), emit
-
-
-@intrinsic
 def barrier(typing: Any) -> Any:
     """No instruction, but the compiler may not move or merge memory accesses across it."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         builder.fence("seq_cst", "singlethread")
+
+    return types.void(), emit
+
+
+@intrinsic
+def align_stack(typing: Any) -> Any:
+    """Without this, vectors that the calling kernel spills may straddle cache lines."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        slot = cgutils.alloca_once(builder, _FLOATS)
+        slot.align = 4 * WIDTH
+        builder.asm(ir.FunctionType(ir.VoidType(), [slot.type]), "", "r", [slot], side_effect=True)
 
     return types.void(), emit
 
