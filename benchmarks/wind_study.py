@@ -8,7 +8,7 @@ import sys
 import tempfile
 import time
 
-from illumap.cli.stack import cores
+from illumap.cfd.machine import cores
 from local import ILLUMAP, Usage, serving
 
 with tempfile.TemporaryDirectory() as data:

@@ -43,8 +43,8 @@ WIND = replace(
     WIND_THESIS,
     defaults={
         **WIND_THESIS.defaults,
-        "simulation": {"preset": "thesis", "steps": 30_000},
-        "strategy": {"name": "sphen", "overlap": 8, "generations": 256},
-        "budget": 160,
+        "simulation": {"preset": "thesis", "steps": 40_000},
+        "strategy": {"overlap": 8},
+        "budget": 192,
     },
 )
