@@ -9,6 +9,9 @@ import pytest
 import sqlalchemy as sa
 from hypothesis import settings
 
+# With a thread for each core, torch spins for minutes whenever another process takes one.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
 pytest.register_assert_rewrite("support")

@@ -29,6 +29,7 @@ def bowl(p):
 
 def environment(**settings):
     clean = {name: value for name, value in os.environ.items() if not name.startswith("ILLUMAP_")}
+    clean["CUDA_VISIBLE_DEVICES"] = "-1"  # the same engines on every machine
     return clean | {f"ILLUMAP_{name.upper()}": str(value) for name, value in settings.items()}
 
 

@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 
 Real = Any  # float32, or many of them side by side
-Populations = Moments = tuple[Real, ...]
+Populations = tuple[Real, ...]
+Moments = tuple[Real, ...]
 Constants = tuple[Real, Real, Real]  # from `eddy_constants`
 
 # A Python float would turn the arithmetic into float64.
@@ -20,7 +21,7 @@ ZERO, ONE, THREE, FOUR = (np.float32(n) for n in (0, 1, 3, 4))
 HALF, THIRD, QUARTER, SIXTH, NINTH = (np.float32(1 / n) for n in (2, 3, 4, 6, 9))
 
 
-def all_moments(f: Populations) -> Moments:
+def moments(f: Populations) -> Moments:
     """The sums of f times 1, x, y, xx, yy, xy, xxy, xyy and xxyy. The first three are density and momentum."""
     rest, e, n, w, s, ne, nw, sw, se = f
     above, below, across_above, across_below = ne + nw, se + sw, ne - nw, se - sw
@@ -29,10 +30,6 @@ def all_moments(f: Populations) -> Moments:
     vertical = n + s
     xx, yy = xxyy + (e + w), xxyy + vertical
     return (rest + vertical) + xx, xyy + (e - w), xxy + (n - s), xx, yy, xy, xxy, xyy, xxyy
-
-
-def moments(f: Populations) -> Moments:
-    return all_moments(f)[:6]
 
 
 def equilibrium(ninth: Real, vx: Real, vy: Real) -> Populations:
@@ -105,7 +102,7 @@ def relax(f: Populations, away: Moments, rate: Real) -> Populations:
 
 def collide(f: Populations, constants: Constants) -> Populations:
     """A fluid cell: BGK with Lettuce's eddy viscosity. An engine may overlap these stages across cells."""
-    m = all_moments(f)
+    m = moments(f)
     away, square = excess(m, ONE / m[0])
     return relax(f, away, relaxation_rate(square, constants))
 
@@ -121,4 +118,4 @@ def inflow(speed: Real) -> Populations:
 
 
 # What an engine registers with its compiler.
-CELL_FUNCTIONS = (all_moments, moments, equilibrium, excess, relaxation_rate, relax, collide, bounce_back, inflow)
+CELL_FUNCTIONS = (moments, equilibrium, excess, relaxation_rate, relax, collide, bounce_back, inflow)

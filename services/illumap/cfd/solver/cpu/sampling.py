@@ -27,7 +27,7 @@ def measure(f: Floats, u: Floats, nx: int, low: int, high: int) -> tuple[float, 
         offsets = (rest, e + far, n, w, s, ne + far, nw, sw, se + far)
         source, target = column(f, x), column(u, x)
         for j in range(f.shape[1] - 1):
-            rho, jx, jy, _, _, _ = moments(load_each(f, source + j * CELL, offsets))
+            rho, jx, jy = moments(load_each(f, source + j * CELL, offsets))[:3]
             volume = ONE / rho
             ux, uy = jx * volume, jy * volume
             store_each(u, target + j * PAIR, (0, WIDTH), (ux, uy))

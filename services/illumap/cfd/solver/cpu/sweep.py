@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import physics
-from ..physics import ONE, Constants, Populations, all_moments, bounce_back, excess, relax, relaxation_rate
+from ..physics import ONE, Constants, Populations, bounce_back, excess, moments, relax, relaxation_rate
 from .compiler import WIDTH, inline, kernel
 from .layout import AHEAD, CELL, Floats, Offsets, Route, column, slots, wrap
 from .vector import align_stack, barrier, load, load_each, store_each, where
@@ -19,7 +19,7 @@ Walls = tuple[Floats, NDArray[np.bool_], Populations]  # solid cells, the column
 
 @inline
 def _read(f: Floats, at: int, offsets: Offsets) -> Any:
-    m = all_moments(load_each(f, at, offsets))
+    m = moments(load_each(f, at, offsets))
     return m, ONE / m[0]
 
 

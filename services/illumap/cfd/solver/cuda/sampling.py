@@ -43,7 +43,7 @@ def sampler(tiling: Tiling) -> Callable[..., None]:
         u_max = square = rarest = densest = LEAST
         for column in range(group, width + 2, groups):
             x = x0 + column - 1
-            rho, jx, jy, _, _, _ = moments(load(lattices, lattice, x, wrapped(y, ny), grid))
+            rho, jx, jy = moments(load(lattices, lattice, x, wrapped(y, ny), grid))[:3]
             volume = ONE / rho
             ux, uy = jx * volume, jy * volume
             shared[column * rows + row], shared[cells + column * rows + row] = ux, uy
