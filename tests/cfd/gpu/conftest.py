@@ -13,7 +13,15 @@ from illumap.cfd.solver import Flow
 SIMULATED = os.environ.get("NUMBA_ENABLE_CUDASIM") == "1"
 
 if SIMULATED:
+    from numba.cuda.simulator.kernelapi import FakeCUDAShared
+
     sys.setswitchinterval(1e-5)  # the simulator spins while its threads reach a barrier
+
+    # Its threads race to create a block's shared array, and a loser keeps a private one. `setdefault` is atomic.
+    def shared_array(self, shape, dtype, allocate=FakeCUDAShared.array):
+        return vars(self).setdefault(f"{shape} {dtype}", allocate(self, shape, dtype))
+
+    FakeCUDAShared.array = shared_array
 elif not (is_installed("cuda") and gpus()):
     collect_ignore_glob = ["test_*.py"]
 
