@@ -125,7 +125,7 @@ def test_a_simulation_gets_the_cores_of_idle_workers_and_asks_once_a_second(tmp_
     first, shares = worker.SpareCores(context), []
     for id in "abcdefg":
         with context.store.begin() as connection:
-            context.queues.submit(connection, "test", simulations, id, settings={}, mask=b"")
+            context.queues.submit(connection, "test", simulations, id, settings={}, shape=b"")
         shares.append(worker.SpareCores(context)())
         monkeypatch.setattr(worker, "REPORT_SECONDS", 1e9)
         assert first() == 6

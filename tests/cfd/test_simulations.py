@@ -86,7 +86,7 @@ def test_a_diverged_run_fails_with_its_reason_and_is_not_tried_again(tmp_path, m
         worker, "thesis_flow", lambda *a, **k: replace(thesis_flow(*a, **k), speed=0.4, smagorinsky=1e-6)
     )
     context = Context(Settings(data=tmp_path))
-    columns = {"settings": {"steps": 2000}, "mask": pack_mask(mask_of(Shape(genome=CIRCLE)))}
+    columns = {"settings": {"preset": "thesis", "steps": 2000}, "shape": pack_mask(mask_of(Shape(genome=CIRCLE)))}
     with context.store.begin() as connection:
         context.queues.submit(connection, "test", simulations, "a", **columns)
     worker.handlers(context)[0].run(Job(context.store, simulations, "a", 0))

@@ -29,9 +29,9 @@ def create(body: SimulationRequest) -> Simulation:
     The same cells with the same settings have the same id, and are simulated once.
     """
     queue = queue_for(context(), body.engine)
-    mask, settings = pack_mask(mask_of(body.shape)), body.model_dump(exclude={"shape"})
+    mask, settings = pack_mask(mask_of(body.shape)), body.settled("standard").model_dump(exclude={"shape"})
     id = digest(VERSION, settings, mask)
-    return _reply(submit(queue, simulations, id, body, settings=settings, mask=mask))
+    return _reply(submit(queue, simulations, id, body, settings=settings, shape=mask))
 
 
 @blueprint.get("/simulations")

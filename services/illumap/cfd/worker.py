@@ -19,7 +19,7 @@ from illumap.cfd.masks import unpack_mask
 from illumap.cfd.recording import Recording
 from illumap.cfd.solver import Diverged, Run, thesis_flow
 from illumap.context import Context
-from illumap.contracts.simulations import Result
+from illumap.contracts.simulations import ThesisResult
 from illumap.jobs.heartbeat import serving
 from illumap.jobs.job import ACTIVE, Handler, Job
 from illumap.store.database import OUTAGES
@@ -81,7 +81,7 @@ def simulate(job: Job, *, engine: Engine, turn: AbstractContextManager[object]) 
     solve = engine.load()
     with turn:
         row = job.set(state="running", steps_done=0)
-        flow = thesis_flow(unpack_mask(row.mask), steps=row.settings["steps"])
+        flow = thesis_flow(unpack_mask(row.shape), steps=row.settings["steps"])
         started = reported = time.perf_counter()
         cpu_started = time.thread_time()
 
@@ -101,7 +101,7 @@ def simulate(job: Job, *, engine: Engine, turn: AbstractContextManager[object]) 
 
     recording = Recording.of(flow, run)
     u_max, enstrophy = mean_of(settled(recording.u_max)), mean_of(settled(recording.enstrophy))
-    result = Result(
+    result = ThesisResult(
         u_max=u_max.value,
         u_max_se=u_max.error,
         enstrophy=enstrophy.value,

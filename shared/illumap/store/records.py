@@ -12,7 +12,7 @@ from illumap.contracts.base import ID_PATTERN, Paging
 from illumap.errors import Refusal
 from illumap.store.database import Row
 
-NOUNS = {"simulations": "simulation", "models": "model", "studies": "study", "maps": "map"}
+NOUNS = {"footprints": "footprint", "simulations": "simulation", "models": "model", "studies": "study", "maps": "map"}
 
 
 def digest(*parts: Any) -> str:

@@ -36,9 +36,18 @@ def _study_id(**options: bool) -> sa.Column[Any]:
 simulations = _work(
     "simulations",
     _column("settings", Json),
-    _column("mask", sa.LargeBinary),
+    _column("shape", sa.LargeBinary),  # a packed mask, or a scene
     _column("steps_done", sa.Integer, 0),
     sa.Column("result", Json),
+)
+
+footprints = sa.Table(
+    "footprints",
+    metadata,
+    sa.Column("id", sa.String, primary_key=True),
+    _column("created", sa.Double),
+    _column("report", Json),
+    _column("geometry", sa.LargeBinary),  # WKB
 )
 
 flows = sa.Table(

@@ -29,7 +29,7 @@ WIND_THESIS = Problem(
             {**AREA, "label": "Footprint area (share of the plot)"},
             {"name": "enstrophy", "low": 0.15, "high": 1.1, "label": "Turbulence (enstrophy, lattice units)"},
         ],
-        "simulation": {"preset": "thesis"},
+        "simulation": {"preset": "thesis", "steps": 100_000},
         "strategy": {"name": "sphen", "overlap": 8},
         "budget": 1024,
     },

@@ -25,12 +25,20 @@ def upgrade() -> None:
         sa.Column("final", sa.Boolean(), nullable=False),
         sa.Column("created", sa.Double(), nullable=False),
         sa.Column("settings", sa.JSON(none_as_null=True), nullable=False),
-        sa.Column("mask", sa.LargeBinary(), nullable=False),
+        sa.Column("shape", sa.LargeBinary(), nullable=False),
         sa.Column("steps_done", sa.Integer(), nullable=False),
         sa.Column("result", sa.JSON(none_as_null=True), nullable=True),
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index(op.f("ix_simulations_state"), "simulations", ["state"], unique=False)
+    op.create_table(
+        "footprints",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("created", sa.Double(), nullable=False),
+        sa.Column("report", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("geometry", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
     op.create_table(
         "studies",
         sa.Column("id", sa.String(), nullable=False),
