@@ -1,7 +1,7 @@
 """HTTP: the token, retries, and problem documents as exceptions."""
 
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import IO, Any, TypeVar
 from urllib.parse import urlsplit
 
@@ -47,11 +47,17 @@ class Transport:
         body: Any = None,
         *,
         file: bytes | IO[bytes] | None = None,
+        files: Mapping[str, tuple[str, bytes | IO[bytes]]] | None = None,
+        form: Mapping[str, Any] | None = None,
         stream: bool = False,
         **query: Any,
     ) -> requests.Response:
+        """Sends `body` as JSON, `file` as it is, or a multipart form.
+
+        `files` maps each field to a file's name and content. In `form`, None is left out and a list repeats its field.
+        """
         headers = {"Idempotency-Key": uuid.uuid4().hex} if method == "POST" else {}
-        data = file
+        data: Any = file if files is None else form
         if body is not None:
             data = to_json(body, fallback=lambda array: array.tolist())
             headers["Content-Type"] = "application/json"
@@ -61,6 +67,7 @@ class Transport:
                 method,
                 self.url + path,
                 data=data,
+                files=files,
                 params=params,
                 headers=headers,
                 timeout=TIMEOUTS,
