@@ -4,6 +4,7 @@ from apiflask import APIBlueprint
 from flask import Response
 
 from illumap.cfd.engines import queue_for
+from illumap.cfd.footprints import routes as footprint_routes
 from illumap.cfd.masks import mask_of, pack_mask
 from illumap.cfd.recording import Recording
 from illumap.cfd.solver import VERSION
@@ -18,6 +19,7 @@ from illumap.web.openapi import file_of
 from illumap.web.replies import awaited, done, next_path, submit
 
 blueprint = APIBlueprint("cfd", __name__, tag="Simulations")
+blueprint.register_blueprint(footprint_routes.blueprint)
 
 
 @blueprint.post("/simulations")

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from illumap.client.footprints import FootprintCalls
 from illumap.client.models import ModelCalls
 from illumap.client.simulations import SimulationCalls
 from illumap.client.study import StudyHandle
@@ -12,7 +13,7 @@ from illumap.contracts.studies import Studies, Study
 from illumap.settings import Settings
 
 
-class Client(SimulationCalls, ModelCalls):
+class Client(SimulationCalls, FootprintCalls, ModelCalls):
     """Raises `Refusal` for a bad request or failed work, and `Unavailable` once its retries are used up."""
 
     def __init__(self, url: str | None = None, *, token: str | None = None, retries: int = 10) -> None:

@@ -1,0 +1,1 @@
+"""Footprints from the user's drawings and maps."""
