@@ -12,7 +12,7 @@ import shapely
 from pydantic_core import to_json
 
 from illumap.contracts.footprints import METRES, Frame
-from illumap.frames import DEGREES, from_metres
+from illumap.frames import DEGREES, from_metres, grid_unit
 
 Format = Literal["dxf", "geojson", "svg"]
 MEDIA_TYPES = {"dxf": "image/vnd.dxf", "geojson": "application/geo+json", "svg": "image/svg+xml"}
@@ -41,15 +41,18 @@ def export(
 
 def _frame_for(format: Format, frame: Frame) -> Frame:
     """The user's frame, or the nearest that the format can hold."""
-    if frame.centre and frame.units == "degree" and format != "geojson":
+    if frame.crs and frame.centre:
+        if format == "geojson":
+            return frame.model_copy(update={"metres_per_unit": None})
+        if grid_unit(frame.crs):
+            return frame
         longitude, latitude = frame.centre  # a drawing in degrees would be squashed, so it takes the UTM zone
         zone = (32601 if latitude >= 0 else 32701) + int((longitude + 180) % 360 // 6)
-        return frame.model_copy(update={"crs": f"EPSG:{zone}", "units": "m"})
-    if frame.crs or (frame.page and format == "svg"):
+        return Frame(crs=f"EPSG:{zone}", centre=frame.centre)
+    if frame.page and format == "svg":
         return frame
-    assert frame.metres_per_unit
-    if frame.units in INSUNITS and isclose(frame.metres_per_unit, METRES[frame.units]):
-        return frame.model_copy(update={"page": None})
+    if frame.units in INSUNITS and isclose(frame.metres_per_unit or 0, METRES[frame.units]):
+        return Frame(units=frame.units, metres_per_unit=METRES[frame.units])
     return Frame()
 
 
@@ -111,13 +114,20 @@ def _svg(context: Sequence[Design], designs: Sequence[Design], frame: Frame) -> 
     left, low, right, high = shapely.total_bounds([d.geometry for d in everything]) if everything else (0, 0, 1, 1)
     margin = 0.05 * max(right - left, high - low)
     box = frame.page or (left - margin, -high - margin, right - left + 2 * margin, high - low + 2 * margin)
-    note = {"crs": frame.crs} if frame.crs else {"metres-per-unit": repr(frame.metres_per_unit)}
-    root = ET.Element(
-        "svg",
-        {"xmlns": "http://www.w3.org/2000/svg", "viewBox": " ".join(repr(float(x)) for x in box), "fill": "none"},
-        **{f"data-{NOTE}{key}": value for key, value in note.items()},
-    )
-    root.set("stroke-width", f"{max(box[2:]) / 500:.3g}")
+    metres = frame.metres_per_unit or 1.0
+    per_unit, unit = (frame.pixels_per_unit, "px") if frame.page else (1000 * metres, "mm")
+    attributes = {
+        "xmlns": "http://www.w3.org/2000/svg",
+        "width": f"{box[2] * per_unit}{unit}",
+        "height": f"{box[3] * per_unit}{unit}",
+        "viewBox": " ".join(map(str, box)),
+        "style": "max-width:100vw;max-height:100vh",  # at full size it would not fit a browser's window
+        "fill": "none",
+        "stroke-width": f"{max(box[2:]) / 500:.3g}",
+        f"data-{NOTE}metres-per-unit": str(metres),
+        f"data-{NOTE}origin": "page" if frame.page else frame.crs or "drawing",
+    }
+    root = ET.Element("svg", attributes)
     for i, design in enumerate(everything):
         rings = ("M" + " ".join(f"{x!r},{down * y!r}" for x, y in ring) + "Z" for ring in _rings(design))
         look = {"stroke": "#888888" if i < len(context) else "#1f4e79", "fill-rule": "evenodd"}

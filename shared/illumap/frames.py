@@ -16,15 +16,21 @@ DEGREES = "OGC:CRS84"
 
 
 def to_metres(geometry: shapely.Geometry, frame: Frame) -> shapely.Geometry:
-    if frame.crs:
-        return project(geometry, frame.crs, local(frame))
-    return shapely.transform(geometry, lambda points: points * _factors(frame))
+    scaled = shapely.transform(geometry, lambda points: points * _factors(frame))
+    return project(scaled, frame.crs, local(frame)) if frame.crs else scaled
 
 
 def from_metres(geometry: shapely.Geometry, frame: Frame) -> shapely.Geometry:
-    if frame.crs:
-        return project(geometry, local(frame), frame.crs)
-    return shapely.transform(geometry, lambda points: points / _factors(frame))
+    projected = project(geometry, local(frame), frame.crs) if frame.crs else geometry
+    return shapely.transform(projected, lambda points: points / _factors(frame))
+
+
+@lru_cache(64)
+def grid_unit(crs: str) -> float | None:
+    """The metres in a unit of the crs, or None if it counts in angles."""
+    from pyproj import CRS  # slow to import
+
+    return None if CRS(crs).is_geographic else CRS(crs).axis_info[0].unit_conversion_factor
 
 
 def local(frame: Frame) -> str:
@@ -47,5 +53,7 @@ def _transformer(source: str, target: str) -> "Transformer":
 
 
 def _factors(frame: Frame) -> Floats:
-    assert frame.metres_per_unit
-    return np.array([1.0, -1.0 if frame.page else 1.0]) * frame.metres_per_unit
+    """From the file's coordinates to metres, or on a map to the units of its crs."""
+    unit = grid_unit(frame.crs) if frame.crs else 1.0
+    factor = frame.metres_per_unit / unit if frame.metres_per_unit and unit else 1.0
+    return np.array([factor, -factor if frame.page else factor])

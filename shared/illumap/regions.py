@@ -38,14 +38,23 @@ def place(regions: Mapping[str, Region], footprint: Callable[[str], Footprint]) 
                 "upload it with its crs",
                 field=field,
             )
+        if bool(upload.frame.page) != bool(frame.page):
+            raise Refusal(
+                f"of this footprint and {first}, one is a picture and one a drawing, so they share no origin; "
+                "take both from files of one kind",
+                field=field,
+            )
         if upload.frame.centre != frame.centre:
             geometry = project(geometry, local(upload.frame), local(frame))
-            if not np.abs(geometry.bounds).max() <= MAX_SPAN:
-                raise Refusal(
-                    f"this footprint lies over {MAX_SPAN // 1000} km from {first}; check each file's crs", field=field
-                )
-        geometries[field] = areas_of(geometry)
-    return Placed(geometries, frame)
+        geometries[field] = geometry
+    for field, geometry in geometries.items():
+        if first and not np.abs(np.subtract(geometry.bounds, geometries[first].bounds)).max() <= MAX_SPAN:
+            raise Refusal(
+                f"this lies over {MAX_SPAN // 1000} km from {first}; check that they share an origin, and each file's "
+                "units and crs",
+                field=field,
+            )
+    return Placed({field: areas_of(geometry) for field, geometry in geometries.items()}, frame)
 
 
 def polygons_of(geometry: shapely.Geometry) -> list[Polygon]:
