@@ -16,7 +16,9 @@ genomes = iter(np.random.default_rng(0).uniform(GENE_LOW, GENE_HIGH, (1000, 16))
 
 def simulations_a_second(client, count, steps):
     start = time.perf_counter()
-    for started in [client.start_simulation({"genome": next(genomes)}, steps=steps) for _ in range(count)]:
+    for started in [
+        client.start_simulation({"genome": next(genomes)}, preset="thesis", steps=steps) for _ in range(count)
+    ]:
         while client.simulation(started.id, wait=0.5).state in ("queued", "running"):
             pass
     return count / (time.perf_counter() - start)
@@ -42,7 +44,7 @@ def milliseconds(call):
 def waiting(client):
     for clients in (0, 50):
         start, latencies = time.perf_counter(), []
-        study = client.create_study(problem="wind", budget=32, seed=clients, simulation={"steps": 10_000})
+        study = client.create_study(problem="wind-thesis", budget=32, seed=clients, simulation={"steps": 10_000})
         with ThreadPoolExecutor(clients + 1) as pool:
             calls = [pool.submit(study.wait) for _ in range(clients + 1)]
             while not calls[0].done():
@@ -61,7 +63,7 @@ def small_calls(client):
         "read a study": study.status,
         "predict one row from 256": lambda: client.predict(model.id, x[:1]),
         "read an archive of 64 samples": study.archive,
-        "simulate 100 steps": lambda: client.simulate({"genome": next(genomes)}, steps=100),
+        "simulate 100 steps": lambda: client.simulate({"genome": next(genomes)}, preset="thesis", steps=100),
     }
     for label, call in calls.items():
         print(f"{label:32} {statistics.median(milliseconds(call) for _ in range(31)):6.1f} ms")
@@ -69,6 +71,6 @@ def small_calls(client):
 
 scaling()
 with serving("--workers", "2") as (client, _):
-    client.create_study(problem="wind", budget=40, simulation={"steps": 100}).wait()  # starts every worker
+    client.create_study(problem="wind-thesis", budget=40, simulation={"steps": 100}).wait()  # starts every worker
     waiting(client)
     small_calls(client)

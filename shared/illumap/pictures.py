@@ -3,9 +3,11 @@
 import io
 import threading
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import matplotlib
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 STYLE = {
@@ -18,10 +20,16 @@ STYLE = {
 _lock = threading.Lock()  # Matplotlib's settings and font cache are global
 
 
-def png(draw: Callable[[Figure], None], *, inches: tuple[float, float]) -> bytes:
+@contextmanager
+def drawing(inches: tuple[float, float], *, dpi: int = 150) -> Iterator[tuple[Figure, FigureCanvasAgg]]:
     with _lock, matplotlib.rc_context(STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure = Figure(figsize=inches, dpi=150)
+        figure = Figure(figsize=inches, dpi=dpi)
+        yield figure, FigureCanvasAgg(figure)
+
+
+def png(draw: Callable[[Figure], object], *, inches: tuple[float, float]) -> bytes:
+    with drawing(inches) as (figure, _):
         draw(figure)
         figure.savefig(file := io.BytesIO(), format="png")
     return file.getvalue()

@@ -22,7 +22,8 @@ needs_extra = pytest.mark.skipif(not is_installed("cuda"), reason="needs the cud
 
 SIMULATED_WORKER = """
 import dataclasses, sys
-from illumap.cfd import batcher, worker
+from illumap.cfd import batcher
+from illumap.cfd.thesis import preset
 from illumap.cfd.solver import thesis_flow
 from illumap.cfd.solver.cuda import batch
 from illumap.cli.main import main
@@ -32,7 +33,7 @@ def corner(mask, steps):
     return dataclasses.replace(flow, solid=flow.solid[42:45, 67:70])
 
 sys.setswitchinterval(1e-5)
-worker.thesis_flow, batch.MAX_SAMPLES = corner, 1
+preset.thesis_flow, batch.MAX_SAMPLES = corner, 1
 batch.choose = lambda grid, *_: batch.Tiling(grid, rows=3, groups=3, run=3, steps=4)
 batcher.small_case = lambda: [corner([[1] * 64] * 64, 50)]
 main()
@@ -65,18 +66,18 @@ def test_auto_goes_to_a_gpu_while_there_is_one_and_else_to_the_cpu(tmp_path):
     with Server(tmp_path, "cfd", "--workers", "1", heartbeat_timeout=2) as server:
         client, body = server.client, {"shape": {"genome": CIRCLE}, "engine": "cuda"}
         assert "engine: no GPU worker is running" in problem(server.post("/v1/simulations", body), 422)
-        busy = client.start_simulation(block(1), steps=2_000_000)
+        busy = client.start_simulation(block(1), preset="thesis", steps=2_000_000)
         eventually(lambda: client.simulation(busy.id).state == "running")
-        backlog = client.start_simulation(block(64), steps=100)
+        backlog = client.start_simulation(block(64), preset="thesis", steps=100)
 
         with simulated_worker(tmp_path) as gpu:
             eventually(lambda: client.simulation(backlog.id).state != "queued")
             client.cancel_simulation(busy.id)
             assert client.simulation(backlog.id, wait=60).result.engine == "cuda"
-            assert client.simulate(block(64), steps=100, engine="cuda").result.engine == "cuda"
-            assert client.simulate(block(64), steps=100, engine="cpu").result.engine == "cpu"
+            assert client.simulate(block(64), preset="thesis", steps=100, engine="cuda").result.engine == "cuda"
+            assert client.simulate(block(64), preset="thesis", steps=100, engine="cpu").result.engine == "cpu"
 
-            together = [client.start_simulation(block(rows), steps=5000).id for rows in (62, 63, 64)]
+            together = [client.start_simulation(block(rows), preset="thesis", steps=5000).id for rows in (62, 63, 64)]
             eventually(lambda: all(0 < client.simulation(id).steps_done < 5000 for id in together))
             gpu.kill()
             assert [client.simulation(id, wait=60).result.engine for id in together] == ["cpu"] * 3

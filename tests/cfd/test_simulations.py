@@ -10,6 +10,7 @@ from PIL import Image
 from illumap.cfd import worker
 from illumap.cfd.masks import mask_of, pack_mask
 from illumap.cfd.solver import cpu, thesis_flow
+from illumap.cfd.thesis import preset
 from illumap.client import Refusal
 from illumap.context import Context
 from illumap.contracts.simulations import Shape
@@ -37,45 +38,45 @@ def test_a_result_is_the_solvers_mean_over_the_last_half(client, shape):
 
 
 def test_there_is_a_picture(server):
-    simulation = server.client.simulate({"genome": CIRCLE}, steps=2000)
+    simulation = server.client.simulate({"genome": CIRCLE}, preset="thesis", steps=2000)
     picture = Image.open(io.BytesIO(server.get(simulation.picture).content))
     assert len(np.unique(np.asarray(picture.convert("L")))) > 100
 
 
 def test_the_same_request_is_simulated_once(server):
-    body = {"shape": {"genome": CIRCLE}, "steps": 1050}
+    body = {"shape": {"genome": CIRCLE}, "preset": "thesis", "steps": 1050}
     with ThreadPoolExecutor(8) as pool:
         replies = list(pool.map(lambda _: server.post("/v1/simulations", body), range(8)))
     assert {reply.status_code for reply in replies} == {202}
     (id,) = {reply.json()["id"] for reply in replies}
     first = server.client.simulation(id, wait=60)
     as_mask = {"mask": mask_of(Shape(genome=CIRCLE)).astype(int).tolist()}
-    assert server.client.start_simulation(as_mask, steps=1050) == first  # down to the seconds it took
-    assert server.client.start_simulation(as_mask, steps=1100).id != id
+    assert server.client.start_simulation(as_mask, preset="thesis", steps=1050) == first  # down to the seconds it took
+    assert server.client.start_simulation(as_mask, preset="thesis", steps=1100).id != id
 
 
 def test_a_cancelled_simulation_frees_its_core_and_can_be_posted_again(client):
     shapes = [{"genome": [radius] * 8 + [0] * 8} for radius in (0.3, 0.4)]
-    ids = [client.start_simulation(shape, steps=2_000_000).id for shape in shapes]
+    ids = [client.start_simulation(shape, preset="thesis", steps=2_000_000).id for shape in shapes]
     eventually(lambda: all(client.simulation(id).steps_done for id in ids))
     assert [client.cancel_simulation(id).state for id in ids] == ["cancelled"] * 2
-    assert client.simulation(client.start_simulation(shapes[0], steps=100).id, wait=60).state == "done"
+    assert client.simulation(client.start_simulation(shapes[0], preset="thesis", steps=100).id, wait=60).state == "done"
     with pytest.raises(Refusal, match="cancelled"):
         client.series(ids[0])
-    assert client.start_simulation(shapes[0], steps=2_000_000).state in ("queued", "running")
+    assert client.start_simulation(shapes[0], preset="thesis", steps=2_000_000).state in ("queued", "running")
     client.cancel_simulation(ids[0])
 
 
 def test_a_killed_workers_simulation_goes_to_another(server):
-    started = server.client.start_simulation({"genome": CIRCLE}, steps=30_000)
+    started = server.client.start_simulation({"genome": CIRCLE}, preset="thesis", steps=30_000)
     eventually(lambda: server.client.simulation(started.id).state == "running")
     for process in server.workers("cpu"):
         process.kill()
-    assert server.client.simulate({"genome": CIRCLE}, steps=30_000).steps_done == 30_000
+    assert server.client.simulate({"genome": CIRCLE}, preset="thesis", steps=30_000).steps_done == 30_000
 
 
 def test_a_worker_stays_under_500_mb(server):
-    server.client.simulate({"genome": CIRCLE}, steps=2000)
+    server.client.simulate({"genome": CIRCLE}, preset="thesis", steps=2000)
     sizes = [process.memory_info().rss for process in server.workers("worker") if "lettuce" not in process.cmdline()]
     assert len(sizes) == 4
     assert max(sizes) < 500e6
@@ -83,10 +84,10 @@ def test_a_worker_stays_under_500_mb(server):
 
 def test_a_diverged_run_fails_with_its_reason_and_is_not_tried_again(tmp_path, monkeypatch):
     monkeypatch.setattr(
-        worker, "thesis_flow", lambda *a, **k: replace(thesis_flow(*a, **k), speed=0.4, smagorinsky=1e-6)
+        preset, "thesis_flow", lambda *a, **k: replace(thesis_flow(*a, **k), speed=0.4, smagorinsky=1e-6)
     )
     context = Context(Settings(data=tmp_path))
-    columns = {"settings": {"preset": "thesis", "steps": 2000}, "shape": pack_mask(mask_of(Shape(genome=CIRCLE)))}
+    columns = {"settings": {"preset": "thesis", "most_steps": 2000}, "shape": pack_mask(mask_of(Shape(genome=CIRCLE)))}
     with context.store.begin() as connection:
         context.queues.submit(connection, "test", simulations, "a", **columns)
     worker.handlers(context)[0].run(Job(context.store, simulations, "a", 0))
@@ -99,7 +100,9 @@ def test_a_diverged_run_fails_with_its_reason_and_is_not_tried_again(tmp_path, m
 
 def test_the_lettuce_engine_gives_the_same_result(client):
     pytest.importorskip("lettuce")
-    ours, theirs = (client.simulate(SHAPES[2], steps=200, engine=engine).result for engine in ("cpu", "lettuce"))
+    ours, theirs = (
+        client.simulate(SHAPES[2], preset="thesis", steps=200, engine=engine).result for engine in ("cpu", "lettuce")
+    )
     assert (ours.engine, theirs.engine) == ("cpu", "lettuce")
     assert (ours.u_max, ours.enstrophy) == pytest.approx((theirs.u_max, theirs.enstrophy), rel=1e-4)
 
@@ -132,7 +135,7 @@ def test_the_lettuce_engine_gives_the_same_result(client):
     ],
 )
 def test_bad_input_is_refused_with_its_cause(server, body, cause):
-    assert cause in problem(server.post("/v1/simulations", data=json.dumps(body)), 422)
+    assert cause in problem(server.post("/v1/simulations", data=json.dumps({"preset": "thesis"} | body)), 422)
 
 
 @pytest.mark.parametrize("path", ["nothing", "nothing/series", "nothing/flow.png", "%00", "nothing?wait=30"])

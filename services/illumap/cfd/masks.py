@@ -14,9 +14,11 @@ SLACK = 1e-4  # lets π/4 be typed as 0.7854
 def mask_of(shape: Shape) -> Bools:
     """(64, 64), with the row index along the wind."""
     if shape.mask is not None:
-        return _centred(shape.mask)
+        return centred(shape.mask)
     if shape.genome is not None:
-        return _rasterised(_expressed(shape.genome), field="shape.genome")
+        return _rasterised(expressed(shape.genome), field="shape.genome")
+    if shape.outline is None:
+        raise Refusal("the thesis preset takes a mask, a genome or an outline; use the open preset", field="shape")
     return _rasterised(np.array(shape.outline).reshape(-1, 2), field="shape.outline")
 
 
@@ -28,7 +30,7 @@ def unpack_mask(data: bytes) -> Bools:
     return np.unpackbits(np.frombuffer(data, np.uint8)).reshape(MASK_CELLS, MASK_CELLS).astype(bool)
 
 
-def _centred(rows: list[list[int]]) -> Bools:
+def centred(rows: list[list[int]]) -> Bools:
     for i, row in enumerate(rows):
         if len(row) != len(rows[0]):
             raise Refusal(
@@ -40,7 +42,7 @@ def _centred(rows: list[list[int]]) -> Bools:
     return np.pad(cells, [((MASK_CELLS - n) // 2, (MASK_CELLS - n + 1) // 2) for n in cells.shape])
 
 
-def _expressed(genome: list[float]) -> Floats:
+def expressed(genome: list[float]) -> Floats:
     if len(genome) != len(GENE_NAMES):
         raise Refusal(
             f"the length is {len(genome)}; give {len(GENE_NAMES)} numbers, eight radii then eight angle offsets",

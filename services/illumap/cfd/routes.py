@@ -1,19 +1,21 @@
 """/v1/simulations"""
 
+import io
+
 from apiflask import APIBlueprint
-from flask import Response
+from flask import Response, send_file
 
 from illumap.cfd.engines import queue_for
 from illumap.cfd.footprints import routes as footprint_routes
-from illumap.cfd.masks import mask_of, pack_mask
-from illumap.cfd.recording import Recording
-from illumap.cfd.solver import VERSION
+from illumap.cfd.openair import planning
+from illumap.cfd.presets import preset
 from illumap.contracts.base import Paging, Wait
-from illumap.contracts.simulations import Series, Simulation, SimulationRequest, Simulations
+from illumap.contracts.simulations import Estimate, Series, Simulation, SimulationRequest, Simulations, Viewing
+from illumap.errors import Refusal
 from illumap.jobs.job import ACTIVE
 from illumap.store.database import Row
-from illumap.store.records import digest, find, page
-from illumap.store.tables import flows, simulations
+from illumap.store.records import find, page
+from illumap.store.tables import simulations
 from illumap.web.app import context
 from illumap.web.openapi import file_of
 from illumap.web.replies import awaited, done, next_path, submit
@@ -28,12 +30,22 @@ blueprint.register_blueprint(footprint_routes.blueprint)
 def create(body: SimulationRequest) -> Simulation:
     """Simulate the wind around a shape
 
-    The same cells with the same settings have the same id, and are simulated once.
+    The same shape with the same settings have the same id, and are simulated once.
     """
     queue = queue_for(context(), body.engine)
-    mask, settings = pack_mask(mask_of(body.shape)), body.settled("standard").model_dump(exclude={"shape"})
-    id = digest(VERSION, settings, mask)
-    return _reply(submit(queue, simulations, id, body, settings=settings, shape=mask))
+    case = preset(body.preset).prepare(body.settled("standard"), context().store)
+    return _reply(submit(queue, simulations, case.id, body, **case._asdict()))
+
+
+@blueprint.post("/simulations/estimate")
+@blueprint.input(SimulationRequest, arg_name="body")
+@blueprint.output(Estimate)
+def estimate(body: SimulationRequest) -> Estimate:
+    """How long a simulation would take
+
+    It is checked as if it were posted, but nothing runs.
+    """
+    return planning.estimate(body.settled("standard"), context().store)
 
 
 @blueprint.get("/simulations")
@@ -65,28 +77,32 @@ def cancel(id: str) -> Simulation:
 
 
 @blueprint.get("/simulations/<id>/series")
+@blueprint.input(Viewing, "query", arg_name="query")
 @blueprint.output(Series)
-def series(id: str) -> Series:
+def series(id: str, query: Viewing) -> Series:
     """Every sample of the run"""
-    recording = _recording(id)
-    return Series(step=recording.step.tolist(), u_max=recording.u_max.tolist(), enstrophy=recording.enstrophy.tolist())
+    row = done(simulations, id)
+    return preset(row.settings["preset"]).series(row, query.direction, context().store)
 
 
-@blueprint.get("/simulations/<id>/flow.png")
-@blueprint.doc(responses=file_of("image/png"))
-def flow_picture(id: str) -> Response:
-    """A picture of the flow and its series"""
-    from illumap.cfd.picture import picture  # Matplotlib is slow to import
+@blueprint.get("/simulations/<id>/<name>")
+@blueprint.input(Viewing, "query", arg_name="query")
+@blueprint.doc(responses=file_of("*/*"))
+def file(id: str, name: str, query: Viewing) -> Response:
+    """A picture or the fields
 
-    return Response(picture(_recording(id)), mimetype="image/png")
-
-
-def _recording(id: str) -> Recording:
-    done(simulations, id)
-    return Recording.from_bytes(find(context().store, flows, id, whole=True).arrays)
+    A finished simulation lists their names as `files`.
+    """
+    row = done(simulations, id)
+    if name not in (names := (own := preset(row.settings["preset"])).files(row)):
+        raise Refusal(f"this simulation has no {name[:80]!r}; it has {', '.join(names)}", status=404)
+    return send_file(io.BytesIO(own.file(row, name, query.direction, context().store)), download_name=name)
 
 
 def _reply(row: Row) -> Simulation:
-    path = f"/v1/simulations/{row.id}"
-    links = {"series": f"{path}/series", "picture": f"{path}/flow.png"} if row.state == "done" else {}
-    return Simulation.model_validate({**row._mapping, **row.settings, **links, "diverged": row.final})
+    path, name = f"/v1/simulations/{row.id}", row.settings["preset"]
+    fields = {**row._mapping, "preset": name, "steps": row.settings["most_steps"], "diverged": row.final}
+    if row.state == "done":
+        fields |= {"series": f"{path}/series", "picture": f"{path}/flow.png", "files": preset(name).files(row)}
+        fields["steps"] = row.steps_done
+    return Simulation.model_validate(fields)

@@ -12,14 +12,11 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from illumap.cfd.averaging import mean_of, settled
 from illumap.cfd.engines import AUTO, queue_of, require
 from illumap.cfd.machine import cores
-from illumap.cfd.masks import unpack_mask
-from illumap.cfd.recording import Recording
-from illumap.cfd.solver import Diverged, Run, thesis_flow
+from illumap.cfd.presets import Case, Solver, preset
+from illumap.cfd.solver import Diverged
 from illumap.context import Context
-from illumap.contracts.simulations import ThesisResult
 from illumap.jobs.heartbeat import serving
 from illumap.jobs.job import ACTIVE, Handler, Job
 from illumap.store.database import OUTAGES
@@ -29,8 +26,7 @@ REPORT_SECONDS = 1.0
 
 
 class Engine(NamedTuple):
-    name: str
-    load: Callable[[], Callable[..., Run]]  # gives its `simulate`
+    load: Callable[[], Solver]
     jobs: int = 1  # at a time
 
 
@@ -71,19 +67,16 @@ def start_engine(context: Context, name: str, gpu: int = 0) -> Engine:
 
         # The signal makes the worker hand its jobs back and end.
         batcher = Batcher(gpu, on_failure=partial(signal.raise_signal, signal.SIGTERM))
-        return Engine(name, lambda: batcher.simulate, CAPACITY)
-    options = {"cores": SpareCores(context)} if name == "cpu" else {}
+        return Engine(lambda: Solver(name, batcher, None), CAPACITY)
+    spare = SpareCores(context) if name == "cpu" else None
     # Imported by the first job, so that an idle worker doesn't hold torch.
-    return Engine(name, lambda: partial(import_module(f"illumap.cfd.solver.{name}").simulate, **options))
+    return Engine(lambda: Solver(name, import_module(f"illumap.cfd.solver.{name}"), spare))
 
 
 def simulate(job: Job, *, engine: Engine, turn: AbstractContextManager[object]) -> None:
-    solve = engine.load()
+    solver = engine.load()
     with turn:
-        row = job.set(state="running", steps_done=0)
-        flow = thesis_flow(unpack_mask(row.shape), steps=row.settings["steps"])
-        started = reported = time.perf_counter()
-        cpu_started = time.thread_time()
+        row, reported = job.set(state="running", steps_done=0), time.perf_counter()
 
         def report(steps: int) -> None:
             nonlocal reported
@@ -93,24 +86,11 @@ def simulate(job: Job, *, engine: Engine, turn: AbstractContextManager[object]) 
                 reported = time.perf_counter()
 
         try:
-            run = solve(flow, on_progress=report)
+            solved = preset(row.settings["preset"]).solve(Case(row.settings, row.shape), solver, job.store, report)
         except Diverged as diverged:
             job.set(state="failed", reason=str(diverged), final=True)
             return
-        seconds, cpu_seconds = time.perf_counter() - started, time.thread_time() - cpu_started
 
-    recording = Recording.of(flow, run)
-    u_max, enstrophy = mean_of(settled(recording.u_max)), mean_of(settled(recording.enstrophy))
-    result = ThesisResult(
-        u_max=u_max.value,
-        u_max_se=u_max.error,
-        enstrophy=enstrophy.value,
-        enstrophy_se=enstrophy.error,
-        engine=engine.name,
-        seconds=seconds,
-        cpu_seconds=cpu_seconds,
-    )
-    arrays = recording.to_bytes()
     with job.store.begin() as connection:
-        job.update(connection, state="done", steps_done=flow.steps, result=result.model_dump())
-        connection.execute(flows.insert().values(id=job.id, arrays=arrays))
+        job.update(connection, state="done", steps_done=solved.steps, result=solved.result.model_dump())
+        connection.execute(flows.insert().values(id=job.id, arrays=solved.arrays))

@@ -1,10 +1,11 @@
 """The client's calls for simulations."""
 
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 from illumap.client.transport import Transport, result_of
-from illumap.contracts.simulations import Series, Simulation, Simulations
+from illumap.contracts.simulations import Estimate, Series, Simulation, Simulations
 
 
 class SimulationCalls:
@@ -20,6 +21,9 @@ class SimulationCalls:
     def start_simulation(self, shape: Mapping[str, Any], **settings: Any) -> Simulation:
         return self._http.call(Simulation, "POST", "/v1/simulations", {"shape": shape, **settings})
 
+    def estimate_simulation(self, shape: Mapping[str, Any], **settings: Any) -> Estimate:
+        return self._http.call(Estimate, "POST", "/v1/simulations/estimate", {"shape": shape, **settings})
+
     def simulation(self, id: str, *, wait: float = 0) -> Simulation:
         return self._http.call(Simulation, "GET", f"/v1/simulations/{id}", wait=wait)
 
@@ -29,8 +33,11 @@ class SimulationCalls:
     def cancel_simulation(self, id: str) -> Simulation:
         return self._http.call(Simulation, "POST", f"/v1/simulations/{id}/cancel")
 
-    def series(self, id: str) -> Series:
-        return self._http.call(Series, "GET", f"/v1/simulations/{id}/series")
+    def series(self, id: str, **view: Any) -> Series:
+        return self._http.call(Series, "GET", f"/v1/simulations/{id}/series", **view)
 
-    def flow_picture(self, id: str) -> bytes:
-        return self._http.send("GET", f"/v1/simulations/{id}/flow.png").content
+    def download_simulation(self, id: str, name: str, to: Path | str | None = None, **view: Any) -> Path:
+        """`name` is one of the simulation's `files`."""
+        content = self._http.send("GET", f"/v1/simulations/{id}/{name}", **view).content
+        (path := Path(to or name)).write_bytes(content)
+        return path

@@ -11,6 +11,8 @@ MASK_CELLS = 64
 SAMPLE_INTERVAL = 50
 THESIS_STEPS = 100_000
 MAX_STEPS = 2_000_000
+MAX_GRID_CELLS = 2_000_000
+DISC_SHARE = 0.25  # of a width
 OPEN_ONLY = ("fidelity", "site", "width", "disc", "threshold")
 CAVEAT = (
     "A two-dimensional flow has no height, downwash or flow over roofs. "
@@ -56,7 +58,7 @@ class Shape(Region):
 
 
 class Settings(Request):
-    preset: Literal["open", "thesis"] = "thesis"
+    preset: Literal["open", "thesis"] = "open"
     engine: Engine = "auto"
     steps: int | None = Field(
         None,
@@ -178,6 +180,11 @@ class Simulation(Job):
     result: Result | None = None
     series: str | None = Field(None, description="The path of the time series.")
     picture: str | None = Field(None, description="The path of a PNG of the flow.")
+    files: list[str] = Field([], description="The pictures and fields that GET /v1/simulations/{id}/{name} gives.")
+
+
+class Viewing(Request):
+    direction: float | None = Field(None, description="One of the simulated winds'. By default the worst.")
 
 
 class Series(Reply):

@@ -12,7 +12,14 @@ from illumap.contracts.base import ID_PATTERN, Paging
 from illumap.errors import Refusal
 from illumap.store.database import Row
 
-NOUNS = {"footprints": "footprint", "simulations": "simulation", "models": "model", "studies": "study", "maps": "map"}
+NOUNS = {
+    "flows": "simulation",
+    "footprints": "footprint",
+    "simulations": "simulation",
+    "models": "model",
+    "studies": "study",
+    "maps": "map",
+}
 
 
 def digest(*parts: Any) -> str:

@@ -19,6 +19,10 @@ PROGRESS_SECONDS = 0.08
 class Diverged(Exception):
     """The simulation left the range in which its numbers mean anything."""
 
+    @classmethod
+    def at(cls, step: int, fault: str) -> "Diverged":
+        return cls(f"The simulation diverged by step {step}: {fault}.")
+
 
 @dataclass(frozen=True, eq=False)
 class Run:
@@ -53,7 +57,7 @@ class Reading(NamedTuple):
 
     def check(self, step: int) -> None:
         if fault := self.fault():
-            raise Diverged(f"The simulation diverged by step {step}: {fault}.")
+            raise Diverged.at(step, fault)
 
 
 class Lattice(Protocol):

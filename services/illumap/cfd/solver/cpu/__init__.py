@@ -12,14 +12,15 @@ import numpy as np
 from .. import physics
 from ..flow import Flow
 from ..run import Reading, Run, record
-from .layout import Floats, Strips
+from .layout import Floats, Strips, block_of
+from .nested import OpenLattice
 from .sampling import enstrophy, measure
 from .sweep import sweep
 
-# A block of columns should stay in the smallest level 2 caches around, which hold 256 KB.
-BLOCK_BYTES = 200_000
 # With less work than this between two meetings, a thread costs about what it gains.
 UPDATES_PER_THREAD = 1_000_000
+
+__all__ = ["OpenLattice", "simulate"]
 
 Part = TypeVar("Part")
 Result = TypeVar("Result")
@@ -38,7 +39,7 @@ class CpuLattice:
         solid = self.strips.pack([-flow.solid.astype(np.int8)])
         self.walls = solid, flow.solid.any(axis=1), physics.inflow(np.float32(flow.speed))
         self.constants = physics.eddy_constants(flow.tau, flow.smagorinsky)
-        self.block = max(2, BLOCK_BYTES // self.f[0].nbytes)
+        self.block = block_of(self.f)
         self.route = self.strips.route(self.block)
 
     def advance(self, steps: int) -> Reading:

@@ -27,6 +27,8 @@ MARGIN = 1  # columns before x = 0, for what streams out of the inflow column
 AHEAD = 3  # vectors that a step reads before their turn
 TAIL = AHEAD + 2  # columns from x = nx on: the outlet, then room to read ahead
 LINE = 16  # floats in a cache line
+# A block of columns should stay in the smallest level 2 caches around, which hold 256 KB.
+BLOCK_BYTES = 200_000
 
 
 def aligned_zeros(*shape: int) -> Floats:
@@ -34,6 +36,11 @@ def aligned_zeros(*shape: int) -> Floats:
     memory = np.zeros(size + LINE, np.float32)
     start = -memory.ctypes.data // memory.itemsize % LINE
     return memory[start : start + size].reshape(shape)
+
+
+def block_of(field: Floats) -> int:
+    """How many columns take their steps together."""
+    return max(2, BLOCK_BYTES // field[0].nbytes)
 
 
 class Strips:
@@ -67,8 +74,14 @@ class Strips:
 
     def unpack(self, field: Floats) -> Floats:
         """A field as (components, nx, ny)."""
-        cells = np.moveaxis(field[MARGIN:-TAIL, 1:], 2, 0)[:, :, self.original]
-        return np.ascontiguousarray(cells[:, :, np.argsort(self.y[self.original])])
+        cells = field[MARGIN:-TAIL, 1:].transpose(2, 0, 3, 1)
+        cells = cells.reshape(*cells.shape[:2], -1)
+        return cells if self.original.all() else cells.compress(self.original.T.ravel(), axis=2)
+
+    def places(self, cells: NDArray[np.int64]) -> NDArray[np.int64]:
+        """Where the first population of each cell (..., 2) lies in a flat field, if no strip is short."""
+        lane, j = np.divmod(cells[..., 1], self.length)
+        return ((cells[..., 0] + MARGIN) * (1 + self.length) + 1 + j) * CELL + lane
 
 
 @inline

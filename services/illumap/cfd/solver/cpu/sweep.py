@@ -1,5 +1,6 @@
 """Time steps: the order in which cells are updated."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ for function in physics.CELL_FUNCTIONS:
     inline(function)
 
 Walls = tuple[Floats, NDArray[np.bool_], Populations]  # solid cells, the columns that have any, the inflow
+Span = tuple[int, int, int, int]
 
 
 @inline
@@ -52,11 +54,9 @@ def _collide(
 
 
 @inline
-def _step(
-    f: Floats, route: Route, seams: Floats, walls: Walls, constants: Constants, low: int, high: int, odd: bool
-) -> None:
+def _step(grid: Any, low: int, high: int, odd: bool) -> None:
     """One step of the columns from `low` up to `high`."""
-    solid, mixed, wind = walls
+    f, route, seams, (solid, mixed, wind), constants = grid
     offsets, outlet = slots(f, odd), len(mixed)
     for x in (0, outlet):
         if low <= x < high:
@@ -74,29 +74,27 @@ def _step(
         wrap(f, column(f, x), offsets, seams)
 
 
-@kernel
-def sweep(
-    f: Floats,
-    route: Route,
-    seams: Floats,
-    walls: Walls,
-    constants: Constants,
-    steps: int,
-    block: int,
-    span: tuple[int, int, int, int],
-) -> None:
+@inline
+def traverse(step: Callable[..., None], grid: Any, steps: int, block: int, span: Span) -> None:
     """Take the columns from start + t * start_slope up to end + t * end_slope through step t, for each t.
 
     A block of columns takes all its steps while it is in cache. It moves back by one column at each step,
     to stay among columns whose neighbours have had the step before.
     """
-    align_stack()
     start, start_slope, end, end_slope = span
     for front in range(start, end + 2 * steps, block):
         for t in range(steps):
             low, high = max(front - t, start + t * start_slope), min(front + block - t, end + t * end_slope)
             # With a constant for the parity, the offsets become part of the instructions.
             if t % 2:
-                _step(f, route, seams, walls, constants, low, high, True)
+                step(grid, low, high, True)
             else:
-                _step(f, route, seams, walls, constants, low, high, False)
+                step(grid, low, high, False)
+
+
+@kernel
+def sweep(
+    f: Floats, route: Route, seams: Floats, walls: Walls, constants: Constants, steps: int, block: int, span: Span
+) -> None:
+    align_stack()
+    traverse(_step, (f, route, seams, walls, constants), steps, block, span)

@@ -5,6 +5,7 @@ loops. Explicit vectors have none of that, and LLVM splits them where the regist
 A mask is a vector whose chosen lanes are negative.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -49,6 +50,11 @@ def _define(function: Callable[..., Any], emit: Callable[[Any, Any, Any], Any]) 
         )
 
 
+def _call(builder: Any, name: str, operands: Any) -> Any:
+    kind = ir.FunctionType(_FLOATS, [_FLOATS] * len(operands))
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{WIDTH}f32"), operands)
+
+
 def _add(builder: Any, a: Any, b: Any, *, minus: bool = False) -> Any:
     """a ± b, fused with the first of them that is a product in the same Python function.
 
@@ -64,8 +70,7 @@ def _add(builder: Any, a: Any, b: Any, *, minus: bool = False) -> Any:
         operands = [signed(b.operands[0]), b.operands[1], a]
     else:
         return builder.fadd(a, signed(b))
-    kind = ir.FunctionType(_FLOATS, [_FLOATS] * 3)
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{WIDTH}f32"), operands)
+    return _call(builder, "fmuladd", operands)
 
 
 _define(operator.add, _add)
@@ -74,6 +79,8 @@ _define(operator.mul, lambda builder, a, b: builder.fmul(a, b))
 _define(operator.truediv, lambda builder, a, b: builder.fdiv(a, b))
 _define(max, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 _define(min, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
+type_callable(math.sqrt)(lambda context: lambda a: vector if a == vector else None)
+lower_builtin(math.sqrt, vector)(lambda context, builder, signature, args: _call(builder, "sqrt", args))
 
 
 def _pointer(context: Any, builder: Any, kind: Any, array: Any, *indices: Any) -> Any:

@@ -4,7 +4,7 @@ from matplotlib import colormaps
 from matplotlib.figure import Figure
 
 from illumap.cfd.averaging import settled
-from illumap.cfd.recording import Recording
+from illumap.cfd.thesis.recording import Recording
 from illumap.pictures import png
 
 

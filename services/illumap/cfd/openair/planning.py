@@ -1,0 +1,67 @@
+"""What a request will run, and how long that takes."""
+
+import math
+from functools import partial
+
+import sqlalchemy as sa
+
+from illumap.cfd.footprints.records import read_footprint
+from illumap.cfd.openair.domain import Domain
+from illumap.cfd.openair.scene import Scene
+from illumap.cfd.openair.schedule import Schedule
+from illumap.cfd.presets import Case
+from illumap.contracts.simulations import Estimate, Settings, SimulationRequest
+from illumap.errors import Refusal
+from illumap.store.tables import simulations
+
+USUAL_RATE = 400e6  # cell updates a second on a laptop's core, until the store has runs to go by
+USUAL_LENGTH = 1.3  # of the shortest run
+LONG_ENOUGH = 1e8  # cell updates, for a run's time to be more than its overhead
+
+
+def prepare(request: SimulationRequest, store: sa.Engine) -> Case:
+    return case_of(request, Scene.of(request, partial(read_footprint, store)))
+
+
+def case_of(settings: Settings, scene: Scene) -> Case:
+    schedules = [Schedule.of(domain, settings.steps) for domain in domains_of(settings, scene)]
+    stored = settings.model_dump(include={"preset", "engine", "steps", "fidelity", "threshold"})
+    return Case(stored | {"most_steps": sum(each.steps(each.most) for each in schedules)}, scene.to_bytes())
+
+
+def domains_of(settings: Settings, scene: Scene) -> list[Domain]:
+    assert settings.fidelity
+    domains = [Domain(scene, direction, settings.fidelity) for direction, _ in scene.winds]
+    for domain in domains:
+        domain.check()
+    return domains
+
+
+def estimate(request: SimulationRequest, store: sa.Engine) -> Estimate:
+    if request.preset != "open":
+        raise Refusal("only the open preset has an estimate", field="preset")
+    domains, updates = domains_of(request, Scene.of(request, partial(read_footprint, store))), 0.0
+    for domain in domains:
+        schedule = Schedule.of(domain, request.steps)
+        steps = schedule.steps(min(USUAL_LENGTH * schedule.least, schedule.most))
+        updates += math.prod(domain.extent.grid) * steps * (2 - 2 ** (1 - domain.levels))
+    return Estimate(
+        width_m=domains[0].scene.width,
+        cell_m=domains[0].cell,
+        cells=max(math.prod(domain.extent.grid) * domain.levels for domain in domains),
+        directions=len(domains),
+        seconds=updates / _rate(store),
+    )
+
+
+def _rate(store: sa.Engine) -> float:
+    """That of the latest runs on a CPU."""
+    c = simulations.c
+    with store.connect() as connection:
+        results = connection.scalars(sa.select(c.result).where(c.state == "done").order_by(c.created.desc()).limit(16))
+        rates = [
+            r["updates"] / r["cpu_seconds"]
+            for r in results
+            if r["engine"] == "cpu" and r.get("updates", 0) > LONG_ENOUGH
+        ]
+    return sorted(rates)[len(rates) // 2] if rates else USUAL_RATE

@@ -1,0 +1,182 @@
+"""An open flow's time steps: the collision of whole columns, and walls and rims cell by cell."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import cumulant
+from ..cumulant import (
+    State,
+    Viscosity,
+    absorbed,
+    merged,
+    populations,
+    rebound,
+    relaxation_time,
+    remaining,
+    shifted,
+    state_of,
+    sums,
+)
+from ..physics import ONE, Populations, bounce_back
+from .compiler import WIDTH, inline, kernel
+from .layout import AHEAD, CELL, Floats, Offsets, Route, column, slots, wrap
+from .sweep import traverse
+from .vector import align_stack, load, load_each, store, store_each
+
+for function in cumulant.CELL_FUNCTIONS:
+    inline(function)
+
+Places = NDArray[np.uint32]  # in a flat field
+
+
+class Links(NamedTuple):
+    first: NDArray[np.int64]  # each column's first link
+    ahead: Places  # (2, links): where, on even and odd steps, the population arrives that heads for the wall
+    behind: Places  # the same for the one that comes from the wall
+    weight: Floats
+    push: Floats
+    back: Floats  # the rebound, until the next step
+    sent: Floats
+
+
+class Seam(NamedTuple):
+    under: Places  # coarse cells that are taken from the finer grid
+    over: Places  # (under, 4)
+    read: Places  # coarse cells that the finer grid's rim is made from
+    stencils: Places  # (n, 5), among those
+    rim: Places  # (n, 4)
+    states: Floats  # of the cells that are read
+
+
+@inline
+def _collide(f: Floats, route: Route, low: int, high: int, offsets: Offsets, viscosity: Viscosity) -> None:
+    """`cumulant.relaxed` on whole columns. Its roots and divisions take long, so four vectors are under way."""
+    start = column(f, low)
+    state = state_of(sums(load_each(f, start, offsets)))
+    scale = remaining(relaxation_time(state, viscosity))
+    second = state_of(sums(load_each(f, start + route[1] * CELL, offsets)))
+    tau = relaxation_time(second, viscosity)
+    third = sums(load_each(f, start + route[2] * CELL, offsets))
+    for j in range((high - low) * (f.shape[1] - 1)):
+        store_each(f, start + route[j] * CELL, bounce_back(offsets), populations(state, scale))
+        state, scale = second, remaining(tau)
+        second = state_of(third)
+        tau = relaxation_time(second, viscosity)
+        third = sums(load_each(f, start + route[j + AHEAD] * CELL, offsets))
+
+
+@inline
+def _return(flat: Floats, links: Links, first: Any, end: Any, odd: bool) -> None:
+    """In place of what came through a wall, what came back from it."""
+    behind = links.behind[int(odd)]
+    for link in range(np.uint32(first), np.uint32(end)):
+        flat[behind[link]] = links.back[link]
+
+
+@inline
+def _step(grid: Any, low: int, high: int, odd: bool) -> None:
+    f, flat, route, seams, links, walled, viscosity = grid
+    if low >= high:
+        return
+    first, end = np.uint32(links.first[low] * walled), np.uint32(links.first[high] * walled)
+    offsets, ahead, behind, back = slots(f, odd), links.ahead[int(odd)], links.behind[int(odd)], links.back
+    _return(flat, links, first, end, odd)
+    for link in range(first, end):
+        back[link] = flat[ahead[link]]
+    _collide(f, route, low, high, offsets, viscosity)
+    for link in range(first, end):
+        links.sent[link] = sent = flat[behind[link]]
+        back[link] = rebound(back[link], sent, flat[ahead[link]], links.weight[link], links.push[link])
+    for x in range(low, high):
+        wrap(f, column(f, x), offsets, seams)
+
+
+@inline
+def _get(flat: Floats, at: int) -> Populations:
+    w = WIDTH
+    a, b, c = at, at + 3 * w, at + 6 * w
+    return (
+        flat[a],
+        flat[a + w],
+        flat[a + 2 * w],
+        flat[b],
+        flat[b + w],
+        flat[b + 2 * w],
+        flat[c],
+        flat[c + w],
+        flat[c + 2 * w],
+    )
+
+
+@inline
+def _put(flat: Floats, at: int, f: Populations) -> None:
+    for q in range(9):
+        flat[at + q * WIDTH] = f[q]
+
+
+@inline
+def _state(states: Floats, row: int) -> State:
+    return states[row, 0], states[row, 1], states[row, 2], states[row, 3], states[row, 4]
+
+
+@inline
+def _exchange(fine: Floats, coarse: Floats, seam: Seam, scale: np.float32) -> None:
+    under, over, read, stencils, rim, states = seam
+    for i in range(len(under)):
+        four = _get(fine, over[i, 0]), _get(fine, over[i, 1]), _get(fine, over[i, 2]), _get(fine, over[i, 3])
+        _put(coarse, under[i], merged(*four, scale))
+    for i in range(len(read)):
+        states[i, 0], states[i, 1], states[i, 2], states[i, 3], states[i, 4] = state_of(sums(_get(coarse, read[i])))
+    scale = ONE / scale
+    for i in range(len(rim)):
+        here, west, east = (
+            _state(states, stencils[i, 0]),
+            _state(states, stencils[i, 1]),
+            _state(states, stencils[i, 2]),
+        )
+        south, north = _state(states, stencils[i, 3]), _state(states, stencils[i, 4])
+        left, right = shifted(here, east, west), shifted(here, west, east)
+        _put(fine, rim[i, 0], populations(shifted(left, north, south), scale))
+        _put(fine, rim[i, 1], populations(shifted(left, south, north), scale))
+        _put(fine, rim[i, 2], populations(shifted(right, north, south), scale))
+        _put(fine, rim[i, 3], populations(shifted(right, south, north), scale))
+
+
+@inline
+def _absorb(f: Floats, keep: Floats, wind: Populations, nx: int) -> None:
+    for x in range(nx):
+        for j in range(f.shape[1] - 1):
+            share = load(keep, column(keep, x) + j * WIDTH)
+            for q in range(9):
+                at = column(f, x) + j * CELL + q * WIDTH
+                store(f, at, absorbed(load(f, at), wind[q], share))
+
+
+@kernel
+def advance(
+    f: Floats,
+    flat: Floats,
+    order: tuple[Route, Floats, int, int],
+    links: Links,
+    seam: Seam,
+    sponge: tuple[Floats, Populations],
+    constants: Floats,
+    steps: int,
+) -> None:
+    """Take the finest grid through `steps`, and the others through the same time. `flat` is `f` as (grids, floats)."""
+    align_stack()
+    (route, seams, block, nx), levels = order, len(f)
+    stride = 4 if levels > 1 else 2
+    for step in range(stride, steps + 1, stride):
+        for level in range(levels):
+            if step % (2 << level):
+                break
+            grid = f[level], flat[level], route, seams, links, level == 0, (constants[level, 0], constants[level, 1])
+            traverse(_step, grid, 2 if level else stride, block, (0, 0, nx, 0))
+            if level:
+                _exchange(flat[level - 1], flat[level], seam, constants[level, 2])
+            if level == levels - 1:
+                _absorb(f[level], *sponge, nx)
+    _return(flat[0], links, 0, links.first[nx], False)

@@ -1,0 +1,1 @@
+"""The `thesis` preset: a mask in the channel of Hagg (2021)."""
