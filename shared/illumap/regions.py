@@ -75,8 +75,9 @@ def areas_of(geometry: shapely.Geometry) -> shapely.MultiPolygon:
     """The valid polygons in a geometry."""
     if not geometry.is_valid:
         geometry = shapely.make_valid(geometry, method="structure", keep_collapsed=False)
-    parts = shapely.get_parts(geometry)
-    return shapely.MultiPolygon(list(parts[shapely.area(parts) > SLIVER * shapely.length(parts) ** 2]))
+    parts = np.array([geometry]) if isinstance(geometry, shapely.Polygon) else shapely.get_parts(geometry)
+    parts = parts[shapely.area(parts) > SLIVER * shapely.length(parts) ** 2]
+    return shapely.multipolygons(parts) if len(parts) else shapely.MultiPolygon()
 
 
 def _fetch(footprint: Callable[[str], Footprint], id: str, field: str) -> Footprint:

@@ -108,9 +108,18 @@ def test_an_array_of_blocks_is_several_buildings(read):
 
 def test_columns_in_blocks_are_no_courtyards(read):
     (document := plan(box(0, 0, 40, 30))).blocks.new("column").add_circle((0, 0), 0.3)
+    document.blocks["column"].add_circle((0, 0), 0.2)
     document.modelspace().add_blockref("column", (5, 5)).grid((3, 3), (6, 6))
     footprint = read(document)
-    assert footprint.area_m2 == 1200 and footprint.ignored == ["small blocks inside a building (9)"]
+    assert footprint.area_m2 == 1200 and footprint.ignored == ["small blocks inside a building (18)"]
+
+
+def test_houses_in_blocks_are_no_columns_of_their_plot(read):
+    (document := plan(box(0, 0, 400, 300))).blocks.new("house").add_lwpolyline(box(0, 0, 8, 10), close=True)
+    document.modelspace().add_blockref("house", (5, 5)).grid((1, 3), (20, 20))
+    with pytest.raises(Refusal, match="holds"):
+        read(document)
+    assert read(document, select="house").area_m2 == 240
 
 
 def test_blocks_that_multiply_or_hold_themselves_are_refused(read):
@@ -220,7 +229,7 @@ def test_binary_and_windows_files_read_alike(read):
     document = plan(version="R2000", Gebäude=[box(0, 0, 4, 3)], 建物=[box(9, 0, 1, 1)])
     document.write(binary := io.BytesIO(), "bin")
     text = document.encode(text_of(document))
-    for data in (binary.getvalue(), text.replace(b"\n", b"\r\n"), b"\xef\xbb\xbf" + text + b"\n\n\x1a"):
+    for data in (binary.getvalue(), text.replace(b"\n", b" \r\n"), b"\xef\xbb\xbf" + text + b"\n\n\x1a"):
         assert [read(data, select=layer).area_m2 for layer in ("Gebäude", "建物")] == [12, 1]
 
 

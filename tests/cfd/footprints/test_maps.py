@@ -76,9 +76,11 @@ def test_many_features_are_all_read_or_chosen_by_id_or_property(read):
     assert (footprint.buildings, footprint.area_m2) == (5, 500)
     assert footprint.ignored == ["points (1)", "features without a geometry (1)", "open lines (1)"]
     site = collection(*houses, feature(shapely.box(-5, -5, 100, 20), name="plot"))
-    with pytest.raises(Refusal, match=r"'plot' \(105 x 25\) holds 'No, 0'"):
+    with pytest.raises(Refusal, match=r"'building' \(5\), 'other' \(1\)"):
         read(site, units="m")
-    areas = {"building=*": 500, "building=house": 500, "No, 3": 100, "#1,#2": 200, "plot": 2625}
+    with pytest.raises(Refusal, match=r"'plot' \(105 x 25\) holds 'No, 0'"):
+        read(site.replace("building", "use"), units="m")
+    areas = {"building": 500, "name=*": 2625, "building=house": 500, "No, 3": 100, "#1,#2": 200, "plot": 2625}
     assert {select: read(site, units="m", select=select).area_m2 for select in areas} == areas
 
 
@@ -105,7 +107,7 @@ TABLES = {
     "no header": "0,0\n40,0\n40,30\n0,30",
     "spaces": " 0.0  0.0 2\n40.0  0.0 2\n40.0 30.0 2\n 0.0 30.0 2\n",
     "Grasshopper": "{0, 0, 0}\n{40, 0, 0}\n{40, 30, 0}\n{0, 30, 0}\n",
-    "named rings": "building,x,y\na,0,0\na,20,0\na,20,30\na,0,30\nb,50,0\n,70,0\n,70,30\n,50,30\n",
+    "named rings": "building,x,y\na,0,0\nA,20,0\na,20,30\na,0,30\nb,50,0\n,70,0\n,70,30\n,50,30\n",
     "a courtyard": "x,y\n0,0\n40,0\n40,40\n0,40\n0,0\n0,0\n\n9,9\n29,9\n29,29\n9,29\n9,9\n",
     "wkt": 'WKT,name\n"POLYGON ((0 0,40 0,40 30,0 30,0 0))",a\n',
 }

@@ -42,10 +42,10 @@ def choose(shapes: Sequence[Shape], select: Sequence[str], report: Report) -> li
 
     report.ignored.update(shape.hidden or "shapes that are not selected" for shape in closed if not is_wanted(shape))
     outlines = _distinct(_repaired([shape for shape in closed if is_wanted(shape)], report), report)
-    _check_closed(outlines, left_open, report, asked=bool(names))
     if not names and len(counts := Counter(outline.layer for outline in outlines)) > 1:
         found = listing([f"{layer[:80]!r} ({count})" for layer, count in counts.most_common()])
         raise Refusal(f"several layers have outlines: {found}; select those with the buildings, or all", field="select")
+    _check_closed(outlines, left_open, report, asked=bool(names))
     return outlines
 
 
@@ -124,13 +124,8 @@ def _check_closed(outlines: Sequence[Shape], chains: Sequence[Shape], report: Re
             if outlines and asked:
                 report.warnings.append(f"{fault}, so it is left out")
                 return
-            remedy = ", or leave it out by selecting " + _choices(outlines) if outlines else ""
+            remedy = ", or give select=all to read the closed outlines alone" if outlines else ""
             raise refusal(f"{fault}; close it{remedy}")
     if not outlines:
         found = listing([f"{what} ({count:,})" for what, count in report.ignored.items() if count])
         raise refusal("this has no closed outline" + (f", only {found}" if found else ""))
-
-
-def _choices(outlines: Sequence[Shape]) -> str:
-    layers = sorted({outline.layer for outline in outlines})
-    return f"all, or among the layers {listing([repr(layer[:80]) for layer in layers])}" if len(layers) > 1 else "all"

@@ -4,6 +4,7 @@ A child is kept for the next file, since starting one takes longer than reading 
 """
 
 import faulthandler
+import gc
 import json
 import logging
 import os
@@ -22,6 +23,7 @@ from illumap.contracts.footprints import MAX_READ_BYTES, MAX_READ_SECONDS, Footp
 from illumap.errors import Refusal
 
 IDLE_SECONDS = 300
+KEPT_BELOW = 8 * 2**20  # after a larger file, a child would sit on much memory
 HEAD = struct.Struct("<QQ")
 
 log = logging.getLogger(__name__)
@@ -51,7 +53,7 @@ def read_apart(
     finally:
         ended.set()
         watch.join()
-    if psutil.Process(child.pid).memory_info().rss < memory / 4:
+    if len(faults) == 1 and len(data) < KEPT_BELOW:
         _idle.append((time.monotonic(), child))
     else:
         _end(child)
@@ -95,7 +97,7 @@ def _end(child: subprocess.Popen[bytes]) -> None:
 
 
 def _send(pipe: IO[bytes], message: dict[str, Any], data: bytes) -> None:
-    text = json.dumps(message).encode()
+    text = json.dumps(message, ensure_ascii=False).encode(errors="replace")  # a damaged name may hold half a character
     pipe.write(HEAD.pack(len(text), len(data)) + text)
     pipe.write(data)
     pipe.flush()
@@ -117,6 +119,7 @@ def _serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what a library prints must not reach the pipe
+    gc.disable()  # collecting between files instead saves a quarter of a DXF's time
     logging.getLogger("ezdxf").setLevel(logging.ERROR)
     with open(os.devnull, "w") as nowhere, suppress(EOFError, BrokenPipeError):  # noqa: PTH123
         while True:
@@ -134,6 +137,7 @@ def _serve() -> None:
                 detail = f"this file is damaged ({type(error).__name__}: {str(error)[:200]}); export it again"
                 reply = {"refusal": detail, "field": "file"}, b""
             _send(replies, *reply)
+            gc.collect(0)
 
 
 if __name__ == "__main__":

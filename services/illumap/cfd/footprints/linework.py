@@ -18,7 +18,7 @@ def join(lines: Sequence[Shape], report: Report) -> tuple[list[Shape], list[Shap
     geometries = np.array([line.geometry for line in lines])
     left, bottom, right, top = shapely.total_bounds(geometries)
     grid = 2.0 ** np.floor(np.log2(ROUNDING * max(right - left, top - bottom)))
-    chains = _chains(geometries, grid)
+    chains = _chains(shapely.line_merge(shapely.geometrycollections(geometries)), grid)  # fewer to cross
     if len(bridges := _bridges(chains)):
         chains = _chains(np.concatenate([chains, bridges]), grid)
     faces, cuts, dangles, _ = shapely.polygonize_full(chains)

@@ -11,11 +11,12 @@ from illumap.cfd.footprints.drawing import Report, Shape
 from illumap.errors import Refusal
 from illumap.regions import areas_of
 
-SYMBOL = 0.02  # of a building's area: a block below it, inside the building, is a column or a fitting
+# A block inside a building is a column or a fitting if it is below both this share of its area and these m².
+SYMBOL_SHARE, SYMBOL_AREA = 0.02, 10
 TOUCH = 1e-4  # of an outline's length
 
 
-def combine(outlines: Sequence[Shape], report: Report, *, asked: bool) -> shapely.MultiPolygon:
+def combine(outlines: Sequence[Shape], report: Report, *, metres_per_unit: float, asked: bool) -> shapely.MultiPolygon:
     """One ring inside another is a courtyard. More than that may be a plot with its buildings, unless `asked` for."""
     outlines = sorted(outlines, key=lambda outline: -outline.geometry.area)
     areas = np.array([outline.geometry for outline in outlines])
@@ -25,12 +26,14 @@ def combine(outlines: Sequence[Shape], report: Report, *, asked: bool) -> shapel
     parents = dict(sorted(zip(inner[shares > 0.5], outer[shares > 0.5], strict=True)))  # the smallest comes last
 
     buildings: dict[int, list[int]] = {}
+    symbols: set[int] = set()
     unclear = defaultdict(list)
     for i, outline in enumerate(outlines):
         parent = parents.get(i)
         if parent is None:
             buildings[i] = []
-        elif _is_symbol(outline, outlines[parent]):
+        elif parent in symbols or _is_symbol(outline, outlines[parent], metres_per_unit):
+            symbols.add(i)
             report.ignored["small blocks inside a building"] += 1
         elif parent in buildings and _is_courtyard(outline, outlines[parent]):
             buildings[parent].append(i)
@@ -55,8 +58,9 @@ def combine(outlines: Sequence[Shape], report: Report, *, asked: bool) -> shapel
     return areas_of(shapely.disjoint_subset_union_all(cut))
 
 
-def _is_symbol(inner: Shape, outer: Shape) -> bool:
-    return inner.block not in ("", outer.block) and inner.geometry.area < SYMBOL * outer.geometry.area
+def _is_symbol(inner: Shape, outer: Shape, metres_per_unit: float) -> bool:
+    largest = min(SYMBOL_SHARE * outer.geometry.area, SYMBOL_AREA / metres_per_unit**2)
+    return inner.block not in ("", outer.block) and inner.geometry.area < largest
 
 
 def _is_courtyard(inner: Shape, outer: Shape) -> bool:

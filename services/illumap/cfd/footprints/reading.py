@@ -18,6 +18,7 @@ from illumap.errors import Refusal
 from illumap.frames import to_metres
 from illumap.regions import areas_of
 
+DEGREE = 111_000  # metres
 CRACK = 1e-4  # of a building's width
 SIMPLIFIED = 1e-3  # of the area: the most that dropping points may change
 
@@ -29,9 +30,9 @@ def read(data: bytes, name: str, options: FootprintOptions) -> tuple[dict[str, A
     check_size(shapes=len(drawing.shapes))
     report = drawing.report
     outlines = choose(drawing.shapes, options.select, report)
-    drawn = combine(outlines, report, asked=any(options.select) or options.courtyards == "fill")
-    frame = frame_of(drawing, options, shapely.box(*drawn.bounds))
-    shape = to_metres(drawn, frame)
+    frame = frame_of(drawing, options, shapely.box(*shapely.total_bounds([each.geometry for each in outlines])))
+    asked = any(options.select) or options.courtyards == "fill"
+    shape = to_metres(combine(outlines, report, metres_per_unit=frame.metres_per_unit or DEGREE, asked=asked), frame)
     _check_extent(shape, frame, report)
     shape = _simplified(_without_cracks(areas_of(shape), report, fill=options.courtyards == "fill"), report)
     left, bottom, right, top = shape.bounds

@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Iterator
 from itertools import groupby, pairwise
+from unicodedata import normalize
 
 import numpy as np
 
@@ -89,7 +90,7 @@ def _of_points(table: Table, x: str, y: str, lines: list[str]) -> Drawing:
     for label, members in groupby(enumerate(labels), lambda member: member[1]):
         aliases = (*label, *(f"{key}={cell}" for key, cell in zip(groups, label, strict=True)))
         for ring in _rings(points, [row for row, _ in members]):
-            _check_ring(points[ring], [table.lines[row] for row in ring], lines)
+            _check_ring(points[ring], [table.lines[row] for row in ring], lines, label)
             shape = Shape(*traced(points[ring], closed=True), f"#{len(drawing.shapes) + 1}", aliases=aliases)
             drawing.shapes.append(shape)
     return drawing
@@ -99,7 +100,7 @@ def _filled(cells: list[str]) -> Iterator[str]:
     """People name a ring on its first line only."""
     last = ""
     for cell in cells:
-        yield (last := cell or last)
+        yield (last := normalize("NFKC", cell).casefold() or last)
 
 
 def _rings(points: Floats, rows: list[int]) -> Iterator[list[int]]:
@@ -120,9 +121,10 @@ def _rings(points: Floats, rows: list[int]) -> Iterator[list[int]]:
         yield ring
 
 
-def _check_ring(points: Floats, numbers: list[int], lines: list[str]) -> None:
+def _check_ring(points: Floats, numbers: list[int], lines: list[str], label: tuple[str, ...]) -> None:
     if len(np.unique(points, axis=0)) < 3:
-        raise refusal(f"the ring from line {numbers[0]} has fewer than 3 different points")
+        named = f", named {' '.join(label)[:80]!r}," if label else ""
+        raise refusal(f"the ring from line {numbers[0]}{named} has fewer than 3 different points")
     breaks = [i for i, (a, b) in enumerate(pairwise(numbers), 1) if b > a + 1 and not lines[a].strip(" ,;\t")]
     if breaks and np.diff([0, *breaks, len(points)]).min() >= 3 and (points[0] != points[-1]).any():
         raise refusal(

@@ -50,7 +50,7 @@ def _load(data: bytes) -> Document:
     try:
         if data.startswith(b"AutoCAD Binary DXF"):
             return Document.load(binary_tags_loader(data))
-        data = data.removeprefix(b"\xef\xbb\xbf").lstrip()
+        data = b"\n".join(map(bytes.rstrip, data.removeprefix(b"\xef\xbb\xbf").lstrip().splitlines()))
         if not re.search(rb"\n\s*0\s+EOF\b", data[-4096:]):
             raise refusal("this DXF is cut short, as it has no EOF at its end; export it again")
         encoding = dxf_stream_info(io.TextIOWrapper(io.BytesIO(data), "ascii", "ignore")).encoding

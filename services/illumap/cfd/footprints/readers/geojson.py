@@ -1,6 +1,7 @@
 """GeoJSON, with the `crs` member of its 2008 edition."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import shapely
@@ -31,11 +32,15 @@ def read(data: bytes, options: FootprintOptions) -> Drawing:
             if isinstance(value, str | int | float):
                 aliases += [f"{key}={value}", f"{key}=*"]
         geometry = feature.get("geometry") if feature.get("type") == "Feature" else feature
+        # An OpenStreetMap extract has parks and squares too, and tags its buildings.
+        layer = "other" if properties.get("building") in (None, "", "no") else "building"
         for kind, shape in _shapes(geometry, aliases[0], drawing):
-            drawing.shapes.append(Shape(kind, shape, aliases[0], aliases=tuple(aliases)))
+            drawing.shapes.append(Shape(kind, shape, aliases[0], layer, tuple(aliases)))
         for holder in (geometry, feature, root):
             if isinstance(holder, dict) and holder.get("crs"):
                 drawing.crs = _crs(holder["crs"], options)
+    if all(shape.layer == "other" for shape in drawing.shapes):
+        drawing.shapes = [replace(shape, layer="") for shape in drawing.shapes]
     return drawing
 
 
