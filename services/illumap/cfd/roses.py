@@ -6,9 +6,9 @@ import io
 import numpy as np
 
 from illumap.arrays import Floats
+from illumap.cfd.footprints.drawing import refusal
 from illumap.contracts.footprints import MAX_WEATHER_RECORDS, WindRose
 from illumap.contracts.sites import Wind
-from illumap.errors import Refusal
 
 DIRECTION, SPEED = 20, 21
 MISSING = 999
@@ -25,7 +25,7 @@ def wind_rose(data: bytes, sectors: int) -> WindRose:
     north_is_0 = not (windy == 360).any() and (windy >= 335).any() and ((windy > 0) & (windy <= 25)).any()
     calm = ~missing & ((speed == 0) | ((direction == 0) & (not north_is_0)))
     if not (blowing := ~missing & ~calm).any():
-        raise _refusal(f"this has no wind: {calm.sum():,} records are calm and {missing.sum():,} are missing")
+        raise refusal(f"this has no wind: {calm.sum():,} records are calm and {missing.sum():,} are missing")
 
     directions, which, counts = np.unique(direction[blowing], return_inverse=True, return_counts=True)
     shares = _shares(directions, sectors)
@@ -60,15 +60,15 @@ def _read(data: bytes) -> tuple[str, Floats, Floats]:
     try:
         location = next(rows, [""])
         if location[0].upper() != "LOCATION":
-            raise _refusal("this is not an EPW file, which is text that starts with LOCATION and a comma")
+            raise refusal("this is not an EPW file, which is text that starts with LOCATION and a comma")
         if not any(row[0].upper() == "DATA PERIODS" for row in rows):
-            raise _refusal("this EPW file's header lacks its last line, DATA PERIODS")
+            raise refusal("this EPW file's header lacks its last line, DATA PERIODS")
         for row in rows:
             if not winds:
                 width = len(row)
             if len(row) <= SPEED or len(row) != width:
                 expected = f"the first has {width}" if winds else "EPW has 35"
-                raise _refusal(f"line {reader.line_num} has {len(row)} fields, but {expected}; it is cut or damaged")
+                raise refusal(f"line {reader.line_num} has {len(row)} fields, but {expected}; it is cut or damaged")
             winds.append(
                 (
                     _number(row[DIRECTION], "direction", 360, reader.line_num),
@@ -76,11 +76,11 @@ def _read(data: bytes) -> tuple[str, Floats, Floats]:
                 )
             )
             if len(winds) > MAX_WEATHER_RECORDS:
-                raise _refusal(f"this has over {MAX_WEATHER_RECORDS:,} records")
+                raise refusal(f"this has over {MAX_WEATHER_RECORDS:,} records")
     except csv.Error as error:
-        raise _refusal(f"this is not an EPW file: {error}") from None
+        raise refusal(f"this is not an EPW file: {error}") from None
     if not winds:
-        raise _refusal("this EPW file has a header but no records")
+        raise refusal("this EPW file has a header but no records")
     direction, speed = np.array(winds).T
     return ", ".join(part for part in location[1:4] if part.strip("-"))[:200], direction.round(1), speed
 
@@ -93,11 +93,5 @@ def _number(cell: str, name: str, most: float, line: int) -> float:
     if MISSING <= number < 10_000:
         return MISSING
     if not 0 <= number <= most:
-        raise _refusal(
-            f"line {line} has the wind {name} {cell[:20]!r}; give 0 to {most}, or {MISSING} if it is missing"
-        )
+        raise refusal(f"line {line} has the wind {name} {cell[:20]!r}; give 0 to {most}, or {MISSING} if it is missing")
     return number
-
-
-def _refusal(detail: str) -> Refusal:
-    return Refusal(detail, field="file")

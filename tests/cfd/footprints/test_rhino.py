@@ -1,4 +1,5 @@
 import base64
+import struct
 from math import atan2, pi
 
 import pytest
@@ -118,6 +119,13 @@ def test_what_cannot_be_read_is_named(read):
     with pytest.raises(Refusal, match="curved face without a render mesh"):
         read(saved(model_of(rhino.Sphere(point(0, 0), 5).ToBrep())))
     data = saved(model_of(rectangle(0, 0, 4, 3), rectangle(9, 0, 4, 3)))
-    for cut in (100, len(data) // 2, len(data) - 200):
-        with pytest.raises(Refusal, match="cut short"):
-            read(data[:cut])
+    at = data.index(struct.pack("<d", 13))
+    for damaged in (data[:100], data[:-200], data[:at] + data[at + 1 :], data[:at] + b"x" + data[at + 1 :]):
+        with pytest.raises(Refusal, match="damaged or cut short"):
+            read(damaged)
+
+
+@pytest.mark.parametrize("version", [4, 5, 8])
+def test_files_of_older_rhinos(read, tmp_path, version):
+    assert model_of(rectangle(0, 0, 4, 3)).Write(str(path := tmp_path / "a.3dm"), version)
+    assert read(path.read_bytes()).area_m2 == 12

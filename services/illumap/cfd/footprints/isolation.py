@@ -85,7 +85,7 @@ def _watch(
             family = [process := psutil.Process(child.pid), *(process.children() if os.name == "nt" else ())]
             if late or sum(member.memory_info().rss for member in family) > memory:
                 need = f"{seconds:g} s" if late else f"{memory / 2**30:.3g} GiB of memory"
-                faults.append(f"reading this takes over {need}; export the footprints alone")
+                faults.append(f"reading this takes over {need}; it may be damaged, or else export the footprints alone")
                 for member in family:
                     member.kill()
                 return

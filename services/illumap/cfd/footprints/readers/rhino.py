@@ -1,5 +1,6 @@
 """Rhino's .3dm, seen from the top."""
 
+import struct
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import pairwise
@@ -14,12 +15,17 @@ from illumap.cfd.footprints.drawing import SEGMENTS, Drawing, Shape, check_size,
 from illumap.contracts.footprints import METRES, FootprintOptions, unit_named
 from illumap.regions import SLIVER
 
+OBJECT_TABLE, OBJECT, END_OF_FILE = 0x10000013, 0x20008070, 0x7FFF
+SHORT = 0x80000000  # a chunk with a value in place of its length
+
 Placement = tuple[Any, Floats, Shape]
 """A geometry, its 4 x 4 matrix, and a shape with its names."""
 
 
 def read(data: bytes, _: FootprintOptions) -> Drawing:
-    if (model := rhino.File3dm.FromByteArray(data)) is None:
+    # openNURBS can run for ever on a file that has lost bytes, and drops a damaged object without a word.
+    count = _object_count(data)
+    if count is None or (model := rhino.File3dm.FromByteArray(data)) is None or len(model.Objects) < count:
         raise refusal("this .3dm is damaged or cut short; save it again from Rhino")
     drawing = Drawing(metres_per_unit=METRES.get(unit_named(model.Settings.ModelUnitSystem.name) or ""))
     contents = _Contents(model)
@@ -33,6 +39,20 @@ def read(data: bytes, _: FootprintOptions) -> Drawing:
         else:
             drawing.report.ignored[f"{type(geometry).__name__} objects"] += 1
     return drawing
+
+
+def _object_count(data: bytes) -> int | None:
+    """By the file's chunks, each a code and a length. None unless they lead to its end."""
+    version = data[24:32].strip()
+    head = struct.Struct("<IQ" if version.isdigit() and int(version) >= 50 else "<II")
+    at, count = 32, 0
+    while at + head.size <= len(data):
+        code, length = head.unpack_from(data, at)
+        if code == END_OF_FILE:
+            return count
+        count += code == OBJECT
+        at += head.size + (0 if code == OBJECT_TABLE or code & SHORT else length)
+    return None
 
 
 class _Contents:
