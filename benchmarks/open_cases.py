@@ -64,7 +64,7 @@ def strouhal(cells, speed=0.04):
 
 def taylor_green_error(cells):
     """The velocity's relative error once a Taylor-Green vortex has lost half its speed, under diffusive scaling."""
-    pad, tau, speed, k = 16, 0.6, 0.8 / cells, 2 * np.pi / cells
+    pad, tau, speed, k = 16, 0.6, 1.6 / cells, 2 * np.pi / cells
     x, y = k * np.indices((cells + 2 * pad, cells))
     u = speed * np.array([np.sin(x) * np.cos(y), -np.cos(x) * np.sin(y)])
     density = 1 + 0.75 * speed**2 * (np.cos(2 * x) + np.cos(2 * y))

@@ -9,9 +9,11 @@ import statistics
 import sys
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -19,7 +21,9 @@ import torch
 sys.path.append(str(Path(__file__).resolve().parents[1] / "services"))
 
 from illumap.cfd.solver import Flow, cpu, cuda, lettuce, thesis_flow
-from illumap.cfd.solver.cuda.check import TOLERANCE, difference
+from illumap.cfd.solver.cuda.check import TOLERANCE, difference, open_difference, small_open_case
+from illumap.cfd.solver.open_air import Extent, open_flow
+from open_cases import circle
 from solver_reference import SHAPES, TOLERANCES
 
 BYTES_PER_UPDATE = 72  # nine floats read and written
@@ -75,6 +79,8 @@ def agreement(gpu: bool) -> list[Verdict]:
         runs["cuda"] = cuda.simulate_many(flows)
         pairs += [("cuda", "cpu"), ("cuda", "lettuce")]
     worst = {(one, other): np.max([*map(difference, runs[one], runs[other])]) for one, other in pairs}
+    if gpu:
+        worst["cuda's open flow", "cpu"] = open_difference(small_open_case(), [32, 480])
     return [
         (f"{one} against {other} after 500 steps: {error:.1e}, limit {TOLERANCE:.0e}", error < TOLERANCE)
         for (one, other), error in worst.items()
@@ -115,6 +121,17 @@ def rate(label: str, simulate: Callable[[Sequence[Flow]], object], flows: Sequen
     return updates
 
 
+def open_speed(engine: Any, cells: int, flows: int) -> None:
+    """Prints a row for a circle with so many cells across, sampled as a simulation is."""
+    ring, interval, samples = circle(cells / 2), 8 * cells, 20
+    flow = open_flow([ring], [], Extent.around(ring, cells), width=cells)
+    lattices = [engine.OpenLattice(flow) for _ in range(flows)]
+    with ThreadPoolExecutor(flows) as pool:
+        times = seconds_of(lambda: [*pool.map(lambda one: [one.advance(interval) for _ in range(samples)], lattices)])
+    label, median = f"open, {engine.__name__.rpartition('.')[2]}, {flows} of {cells} cells", statistics.median(times)
+    print(f"{label:32}{flows * flow.updates(samples * interval) / median / 1e6:12,.1f}{np.ptp(times) / median:8.1%}")
+
+
 def speed(gpu: bool) -> list[Verdict]:
     copy = copy_bandwidth() if gpu else None
     if copy:
@@ -122,8 +139,11 @@ def speed(gpu: bool) -> list[Verdict]:
     print(f"{'':32}{'M updates/s':>12}{'spread':>8}{'s/100,000 steps':>18}{'of copy':>9}")
     rate("cpu, one core", lambda flows: cpu.simulate(*flows), circles(1, 5000), None)
     rate("lettuce, one core", lambda flows: lettuce.simulate(*flows, device="cpu"), circles(1, 50), None)
+    open_speed(cpu, 40, 1)
     if not copy:
         return []
+    for cells, flows in [(20, 1), (20, 16), (40, 1), (40, 16), (80, 1), (80, 16)]:
+        open_speed(cuda, cells, flows)
     peer = rate("lettuce, GPU", lambda flows: lettuce.simulate(*flows), circles(1, 500), copy)
     rate("lettuce, GPU, 2000 x 1000", lambda flows: lettuce.simulate(*flows), [large(200)], copy)
     rates = {n: rate(f"cuda, batch of {n}", cuda.simulate_many, circles(n, 100_000), copy) for n in (1, 4, 16, 32)}

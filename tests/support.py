@@ -7,9 +7,11 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import psutil
 import requests
 
+from illumap.cfd.solver.open_air import Extent, open_flow
 from illumap.client import Client
 
 ROOT = Path(__file__).parent.parent
@@ -25,6 +27,14 @@ BOWL = {
 
 def bowl(p):
     return {"cost": p["a"] ** 2 + p["b"] ** 2, "sum": p["a"] + p["b"], "gap": p["a"] - p["b"]}
+
+
+def tiny_open_flow(levels=2, grid=(24, 32)):
+    """A wedge, and a wall thinner than a cell, on the smallest grids that can be nested."""
+    wedge = np.array([(-3, -4), (2.4, -1), (-1, 3.3), (-3, -4)])
+    sliver = np.array([(1, 2), (3, 5), (1.2, 2), (1, 2)])
+    middle = np.array(grid) / 2
+    return open_flow([wedge], [sliver], Extent(grid, middle, middle), width=6, levels=levels)
 
 
 def environment(**settings):

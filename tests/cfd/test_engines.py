@@ -25,7 +25,7 @@ import dataclasses, sys
 from illumap.cfd import batcher
 from illumap.cfd.thesis import preset
 from illumap.cfd.solver import thesis_flow
-from illumap.cfd.solver.cuda import batch
+from illumap.cfd.solver.cuda import batch, check, nested
 from illumap.cli.main import main
 
 def corner(mask, steps):
@@ -36,6 +36,8 @@ sys.setswitchinterval(1e-5)
 preset.thesis_flow, batch.MAX_SAMPLES = corner, 1
 batch.choose = lambda grid, *_: batch.Tiling(grid, rows=3, groups=3, run=3, steps=4)
 batcher.small_case = lambda: [corner([[1] * 64] * 64, 50)]
+check.open_difference = lambda *_: 0
+nested.TILE = nested.Tile(threads=2)
 main()
 """
 

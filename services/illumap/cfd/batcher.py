@@ -4,13 +4,16 @@ import logging
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
-from concurrent.futures import Future, wait
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, InvalidStateError, wait
+from contextlib import contextmanager, suppress
+from types import SimpleNamespace
 
 from illumap.cfd.solver import Diverged, Flow, Run
-from illumap.cfd.solver.cuda import CAPACITY, Batch, Member
+from illumap.cfd.solver.cuda import CAPACITY, Batch, Member, OpenLattice
 from illumap.cfd.solver.cuda.card import select_gpu
-from illumap.cfd.solver.cuda.check import self_check, small_case
+from illumap.cfd.solver.cuda.check import self_check, small_case, small_open_case
+from illumap.cfd.solver.nest import NestedLattice, OpenFlow
 from illumap.errors import Refusal, Unavailable
 
 PROGRESS_SECONDS = 0.25
@@ -24,7 +27,7 @@ class Batcher:
         """Refuses a GPU that fails its check. `on_failure` is called if one fails later, which no process survives."""
         try:
             select_gpu(gpu)
-            self_check(small_case())
+            self_check(small_case(), small_open_case())
         except Exception as error:
             raise Refusal(f"GPU {gpu} can't be used: {' '.join(str(error).split()) or repr(error)}") from error
         self._gpu, self._on_failure, self._capacity = gpu, on_failure, capacity
@@ -52,8 +55,28 @@ class Batcher:
             raise member.outcome
         return member.outcome
 
-    def _work(self) -> None:
+    def OpenLattice(self, flow: OpenFlow) -> NestedLattice:
+        """As an engine's. It joins no batch: the caller's thread runs it beside the others."""
+        with self._watched(), suppress(MemoryError):
+            select_gpu(self._gpu)
+            return SimpleNamespace(advance=self._watched()(OpenLattice(flow).advance))
+        raise Unavailable("the GPU is out of memory")  # so its job is tried again
+
+    @contextmanager
+    def _watched(self) -> Iterator[None]:
         try:
+            yield
+        except Diverged:
+            raise
+        except Exception:
+            log.exception("GPU %d has failed", self._gpu)
+            with suppress(InvalidStateError):  # another thread has seen it first
+                self._broken.set_result(None)
+                self._on_failure()
+            raise Unavailable("the GPU has failed") from None
+
+    def _work(self) -> None:
+        with suppress(Unavailable), self._watched():
             select_gpu(self._gpu)
             while True:
                 self._arrival.clear()
@@ -63,10 +86,6 @@ class Batcher:
                         self._futures.pop(member).set_result(None)
                 elif not self._waiting:
                     self._arrival.wait()
-        except Exception:
-            log.exception("GPU %d has failed", self._gpu)
-            self._broken.set_result(None)
-            self._on_failure()
 
     def _admit(self) -> None:
         """In the order of arrival, so a flow of another kind gets the GPU as soon as the batch has drained."""

@@ -2,6 +2,10 @@
 
 import os
 import sys
+import time
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from threading import Thread, current_thread
 
 import numpy as np
 import pytest
@@ -13,9 +17,20 @@ from illumap.cfd.solver import Flow
 SIMULATED = os.environ.get("NUMBA_ENABLE_CUDASIM") == "1"
 
 if SIMULATED:
+    from numba.cuda.simulator.kernel import BlockThread
     from numba.cuda.simulator.kernelapi import FakeCUDAShared
 
-    sys.setswitchinterval(1e-5)  # the simulator spins while its threads reach a barrier
+    from illumap.cfd.solver.cuda.nested_kernels import Tile
+
+    sys.setswitchinterval(1e-4)
+
+    # The simulator spins on this while its threads reach a barrier, and would take most of their time.
+    def is_alive(self):
+        if self.thread_id == 0:
+            time.sleep(2e-4)
+        return Thread.is_alive(self)
+
+    BlockThread.is_alive = is_alive
 
     # Its threads race to create a block's shared array, and a loser keeps a private one. `setdefault` is atomic.
     def shared_array(self, shape, dtype, allocate=FakeCUDAShared.array):
@@ -38,6 +53,12 @@ def flow():
     return make
 
 
+@pytest.fixture(autouse=True)
+def few_threads(monkeypatch):
+    if SIMULATED:
+        monkeypatch.setattr("illumap.cfd.solver.cuda.nested.TILE", Tile(24, 28, threads=2))
+
+
 @pytest.fixture
 def memory(monkeypatch):
     """Makes the driver refuse any array of more than `memory.limit` numbers."""
@@ -54,3 +75,26 @@ def memory(monkeypatch):
 
     monkeypatch.setattr(cuda, "device_array", device_array)
     return OutOfMemory
+
+
+@pytest.fixture
+def concurrent_blocks(monkeypatch):
+    """Makes the simulator run four blocks at once, each with its own shared memory, as a card does."""
+    if not SIMULATED:
+        return
+    from numba.cuda.simulator.kernel import BlockManager
+    from numba.cuda.simulator.kernelapi import FakeCUDAModule
+
+    from illumap.cfd.solver.cuda import batch, nested
+
+    def run(self, block, *arguments, run=BlockManager.run):
+        if not any(block):
+            with ThreadPoolExecutor(4) as pool:
+                list(pool.map(lambda each: run(self, each, *arguments), np.ndindex(*self._grid_dim)))
+
+    card = batch.current_card()._replace(multiprocessors=4)
+    memories = defaultdict(lambda: FakeCUDAShared(2**16))
+    for module in (batch, nested):
+        monkeypatch.setattr(module, "current_card", lambda: card)
+    monkeypatch.setattr(BlockManager, "run", run)
+    monkeypatch.setattr(FakeCUDAModule, "shared", property(lambda _: memories[current_thread().blockIdx.x]))

@@ -10,7 +10,7 @@ from illumap.cfd.batcher import Batcher
 from illumap.cfd.solver import Diverged, cpu
 from illumap.cfd.solver.cuda import Batch, batch, check
 from illumap.errors import Refusal, Unavailable
-from support import eventually
+from support import eventually, tiny_open_flow
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")  # the simulator's NaNs
 
@@ -18,6 +18,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")  # the simulat
 @pytest.fixture(autouse=True)
 def small(monkeypatch, flow):
     monkeypatch.setattr(batcher, "small_case", lambda: [flow(steps=4)])
+    monkeypatch.setattr(batcher, "small_open_case", tiny_open_flow)
+    monkeypatch.setattr(check, "open_difference", lambda *_: 0)  # test_open.py has it, and here it would only be slow
     monkeypatch.setattr(batcher, "MEMORY_RETRY_SECONDS", 0.05)
     monkeypatch.setattr(batcher, "PROGRESS_SECONDS", 0.01)
 
@@ -113,6 +115,27 @@ def test_a_gpu_that_disagrees_with_the_cpu_is_refused(monkeypatch, name, factor)
     monkeypatch.setattr(cpu, "simulate", simulate)
     with pytest.raises(Refusal, match="GPU 0 can't be used: its results differ from the CPU engine's"):
         Batcher(0, on_failure=print)
+
+
+def test_a_gpu_whose_open_flow_disagrees_is_refused(monkeypatch):
+    monkeypatch.setattr(check, "open_difference", lambda *_: np.nan)
+    with pytest.raises(Refusal, match="its results differ"):
+        Batcher(0, on_failure=print)
+
+
+def test_an_open_flow_outlives_a_lack_of_memory_and_a_failing_gpu(engine, memory, failures, monkeypatch):
+    memory.limit = 0
+    with pytest.raises(Unavailable, match="out of memory"):
+        engine.OpenLattice(tiny_open_flow())
+    assert not failures
+    memory.limit = float("inf")
+    lattice = engine.OpenLattice(tiny_open_flow())
+    assert lattice.advance(4).step == 4
+    monkeypatch.setattr(batch.Mirror, "download", lambda *_: 1 / 0)
+    for _ in range(2):
+        with pytest.raises(Unavailable, match="has failed"):
+            lattice.advance(4)
+    assert failures == [1]
 
 
 def test_a_gpu_that_is_not_there_is_refused():

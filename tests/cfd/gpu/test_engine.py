@@ -1,13 +1,8 @@
-from collections import defaultdict
-from concurrent.futures import ThreadPoolExecutor
-from threading import current_thread
-
 import numpy as np
 import pytest
 
 from illumap.cfd.solver import Diverged, cpu, cuda
 from illumap.cfd.solver.cuda import Batch, Member, batch
-from illumap.cfd.solver.cuda.compiler import SIMULATED
 from illumap.cfd.solver.cuda.tiles import Tiling
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")  # the simulator's NaNs
@@ -41,26 +36,6 @@ def test_any_tiling_gives_the_cpus_fields(flow, name):
     flows = [flow(seed, tiling.grid, steps=steps, interval=8) for seed, steps in enumerate([16, 8])]
     for run, each in zip(cuda.simulate_many(flows, tiling=tiling), flows, strict=True):
         assert_as_on_the_cpu(run, each)
-
-
-@pytest.fixture
-def concurrent_blocks(monkeypatch):
-    """Makes the simulator run four blocks at once, each with its own shared memory, as a card does."""
-    if not SIMULATED:
-        return
-    from numba.cuda.simulator.kernel import BlockManager
-    from numba.cuda.simulator.kernelapi import FakeCUDAModule, FakeCUDAShared
-
-    def run(self, block, *arguments, run=BlockManager.run):
-        if not any(block):
-            with ThreadPoolExecutor(4) as pool:
-                list(pool.map(lambda each: run(self, each, *arguments), np.ndindex(*self._grid_dim)))
-
-    card = batch.current_card()._replace(multiprocessors=4)
-    memories = defaultdict(lambda: FakeCUDAShared(card.shared_bytes))
-    monkeypatch.setattr(batch, "current_card", lambda: card)
-    monkeypatch.setattr(BlockManager, "run", run)
-    monkeypatch.setattr(FakeCUDAModule, "shared", property(lambda _: memories[current_thread().blockIdx.x]))
 
 
 def test_blocks_that_run_at_once_wait_for_each_other(flow, concurrent_blocks):

@@ -15,8 +15,10 @@ pytest.importorskip("numba_cuda", reason="needs the cuda extra")
 from cuda.pathfinder import find_nvidia_binary_utility
 from numba import cuda
 
+from illumap.cfd.solver.cuda import nested_kernels
 from illumap.cfd.solver.cuda.card import Card
 from illumap.cfd.solver.cuda.kernels import advancer, starter
+from illumap.cfd.solver.cuda.nested import TILE
 from illumap.cfd.solver.cuda.tiles import choose
 
 CARDS = {
@@ -43,9 +45,10 @@ def test_the_kernels_compile_to_float32_in_registers(capability, monkeypatch, tm
         "numba.cuda.dispatcher.get_current_device", lambda: SimpleNamespace(compute_capability=capability)
     )
     tiling = choose((300, 200), 50, CARDS[capability])
-    for kernel in (advancer(tiling, 50), starter(tiling.grid, tiling.threads)):
+    outdoors = nested_kernels.advancer(TILE), nested_kernels.reader(TILE.threads)
+    for kernel in (advancer(tiling, 50), starter(tiling.grid, tiling.threads), *outdoors):
         ptx, _ = cuda.compile_ptx(kernel.function, kernel.signature, cc=capability, **kernel.options)
-        assert "fma.rn.ftz.f32" in ptx
+        assert "add.ftz.f32" in ptx
         assert ".f64" not in ptx
         assert "ld.global.nc" not in ptx  # such a load would miss what other blocks write
         (tmp_path / "kernel.ptx").write_text(ptx)

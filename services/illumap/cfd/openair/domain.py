@@ -10,7 +10,7 @@ import shapely
 from illumap.arrays import Bools, Floats
 from illumap.cfd.openair.scene import Scene
 from illumap.cfd.solver.nest import RIM, OpenFlow
-from illumap.cfd.solver.open_air import LEVELS, SPEED, Extent, open_flow
+from illumap.cfd.solver.open_air import SPEED, Extent, open_flow
 from illumap.contracts.simulations import MAX_GRID_CELLS, Fidelity
 from illumap.errors import Refusal
 
@@ -35,8 +35,8 @@ GRADES: dict[Fidelity, Grade] = {
 
 
 class Domain:
-    def __init__(self, scene: Scene, direction: float, fidelity: Fidelity, *, levels: int = LEVELS) -> None:
-        self.scene, self.grade, self.levels = scene, GRADES[fidelity], levels
+    def __init__(self, scene: Scene, direction: float, fidelity: Fidelity) -> None:
+        self.scene, self.grade = scene, GRADES[fidelity]
         self.cell = scene.width / self.grade.cells
         bearing = math.radians(direction + 180 + scene.north)
         self._axes = np.array([(math.sin(bearing), math.cos(bearing)), (-math.cos(bearing), math.sin(bearing))])
@@ -71,7 +71,7 @@ class Domain:
 
     def flow(self) -> OpenFlow:
         shape, neighbours = (self._outlines(part) for part in (self.scene.shape, self.scene.neighbours))
-        return open_flow(shape, neighbours, self.extent, width=self.grade.cells, levels=self.levels)
+        return open_flow(shape, neighbours, self.extent, width=self.grade.cells)
 
     @property
     def placement(self) -> Floats:

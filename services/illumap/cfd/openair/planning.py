@@ -10,6 +10,7 @@ from illumap.cfd.openair.domain import Domain
 from illumap.cfd.openair.scene import Scene
 from illumap.cfd.openair.schedule import Schedule
 from illumap.cfd.presets import Case
+from illumap.cfd.solver.open_air import LEVELS
 from illumap.contracts.simulations import Estimate, Settings, SimulationRequest
 from illumap.errors import Refusal
 from illumap.store.tables import simulations
@@ -44,11 +45,11 @@ def estimate(request: SimulationRequest, store: sa.Engine) -> Estimate:
     for domain in domains:
         schedule = Schedule.of(domain, request.steps)
         steps = schedule.steps(min(USUAL_LENGTH * schedule.least, schedule.most))
-        updates += math.prod(domain.extent.grid) * steps * (2 - 2 ** (1 - domain.levels))
+        updates += math.prod(domain.extent.grid) * steps * (2 - 2 ** (1 - LEVELS))
     return Estimate(
         width_m=domains[0].scene.width,
         cell_m=domains[0].cell,
-        cells=max(math.prod(domain.extent.grid) * domain.levels for domain in domains),
+        cells=max(math.prod(domain.extent.grid) * LEVELS for domain in domains),
         directions=len(domains),
         seconds=updates / _rate(store),
     )

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from illumap.cfd.openair.domain import Domain
-from illumap.cfd.solver.open_air import SPEED
+from illumap.cfd.solver.open_air import LEVELS, SPEED
 
 MIN_BLOCKS = 8
 SETTLING, BLOCK = 30, 15  # passes
@@ -23,7 +23,7 @@ class Schedule(NamedTuple):
     @classmethod
     def of(cls, domain: Domain, steps: int | None) -> "Schedule":
         """With `steps`, about so many are taken: the first half to settle, and the last few for the film."""
-        period = 2**domain.levels
+        period = 2**LEVELS
         # However wide the site, samples must follow the eddies of one building.
         spans = SAMPLE * domain.grade.cells / SPEED, FRAME * domain.pass_steps
         interval, frame_interval = (period * max(1, round(span / period)) for span in spans)

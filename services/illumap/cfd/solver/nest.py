@@ -66,8 +66,8 @@ class OpenFlow:
         if nx % 2 or ny % ROWS:
             raise ValueError(f"a grid needs an even length and a multiple of {ROWS} rows, not {nx} x {ny}")
         room = [*self.corner, *(np.array(self.grid) // 2 - self.corner)]
-        if self.levels > 1 and min(room) < RIM + 1:
-            raise ValueError(f"corner must keep each grid over {RIM} cells inside the next")
+        if self.levels > 1 and min(room) < RIM + 2:  # so that a grid's two exchanges touch no common cell
+            raise ValueError(f"corner must keep each grid {RIM + 2} cells inside the next")
 
     @property
     def grid(self) -> tuple[int, int]:
@@ -76,6 +76,11 @@ class OpenFlow:
     @property
     def levels(self) -> int:
         return len(self.smagorinsky)
+
+    @property
+    def stride(self) -> int:
+        """The finest grid's steps between two exchanges."""
+        return RIM if self.levels > 1 else 2
 
     def updates(self, steps: int) -> int:
         """Of cells, on all the grids."""

@@ -19,7 +19,7 @@ LEVELS = 5
 MARGINS = np.array([(1.0, 1.25), (3.0, 1.25)])
 # A cluster has its highest speeds and its first eddies further out: this much of its front counts as a width.
 FRONTS = 0.6
-SPONGE = 1 / 6  # of the coarsest grid's shorter side
+SPONGE = 1 / 8  # of the coarsest grid's shorter side
 ABSORPTION = 0.3  # at the sponge's far side
 
 

@@ -30,7 +30,7 @@ class OpenLattice:
     def advance(self, steps: int) -> Snapshot:
         flow, f, strips = self.flow, self.f, self.strips
         flow.check(steps)
-        order = self.route, strips.seams, self.block, self.nx
+        order = self.route, strips.seams, self.block, self.nx, flow.stride
         sponge = self.keep, tuple(flow.wind)
         advance(f, f.reshape(len(f), -1), order, self.links, self.seam, sponge, flow.constants, steps)
         self.step += steps

@@ -158,7 +158,7 @@ def _absorb(f: Floats, keep: Floats, wind: Populations, nx: int) -> None:
 def advance(
     f: Floats,
     flat: Floats,
-    order: tuple[Route, Floats, int, int],
+    order: tuple[Route, Floats, int, int, int],
     links: Links,
     seam: Seam,
     sponge: tuple[Floats, Populations],
@@ -167,16 +167,16 @@ def advance(
 ) -> None:
     """Take the finest grid through `steps`, and the others through the same time. `flat` is `f` as (grids, floats)."""
     align_stack()
-    (route, seams, block, nx), levels = order, len(f)
-    stride = 4 if levels > 1 else 2
+    (route, seams, block, nx, stride), levels = order, len(f)
     for step in range(stride, steps + 1, stride):
         for level in range(levels):
             if step % (2 << level):
                 break
             grid = f[level], flat[level], route, seams, links, level == 0, (constants[level, 0], constants[level, 1])
             traverse(_step, grid, 2 if level else stride, block, (0, 0, nx, 0))
-            if level:
-                _exchange(flat[level - 1], flat[level], seam, constants[level, 2])
+            if level == 0:
+                _return(flat[0], links, 0, links.first[nx], False)
             if level == levels - 1:
                 _absorb(f[level], *sponge, nx)
-    _return(flat[0], links, 0, links.first[nx], False)
+            if level:
+                _exchange(flat[level - 1], flat[level], seam, constants[level, 2])

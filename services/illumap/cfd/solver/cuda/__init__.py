@@ -8,12 +8,13 @@ from itertools import islice
 from ..flow import Flow
 from ..run import Diverged, Run
 from .batch import Batch, Member
+from .nested import OpenLattice
 from .tiles import Tiling
 
 CAPACITY = 32
 STARTERS = 4  # threads
 
-__all__ = ["Batch", "Member", "simulate", "simulate_many"]
+__all__ = ["Batch", "Member", "OpenLattice", "simulate", "simulate_many"]
 
 
 def simulate_many(

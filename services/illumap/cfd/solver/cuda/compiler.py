@@ -97,7 +97,7 @@ class Kernel:
         device = cuda.get_current_device()
         # Numba watches only the kernel's own file, and two processes can disagree on its cache files' numbers.
         digest = hashlib.sha256(repr((self.variant, tuple(device.compute_capability), version("numba-cuda"))).encode())
-        for source in [Path(physics.__file__), *sorted(Path(__file__).parent.glob("*.py"))]:
+        for source in sorted(Path(physics.__file__).parent.rglob("*.py")):
             digest.update(source.read_bytes())
         self.function.__qualname__ = f"{self.function.__name__}_{digest.hexdigest()[:16]}"
         jit = functools.partial(cuda.jit, self.signature, lto=False, **self.options)
