@@ -11,7 +11,8 @@ PATIENCE_SECONDS = 20
 
 def search_of(context: Context, study_id: str, definition: Definition) -> Search:
     def fit(name: str, samples: int, options: ModelOptions) -> Hyperparameters:
-        model = context.surrogate.start_fit(study=study_id, value=name, samples=samples, **options.model_dump())
+        source = {"study": study_id, "value": name, "samples": samples}
+        model = context.surrogate.start_fit(**source, bare=True, **options.model_dump())
         if model.result is None:
             model = context.surrogate.model(model.id, wait=PATIENCE_SECONDS)
         if model.state == "failed":

@@ -1,114 +1,153 @@
-"""A Gaussian process's hyperparameters by maximum likelihood, with the mean and variance concentrated out."""
+"""Kriging: a Gaussian process's hyperparameters by maximum likelihood, under weak priors."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import blas, cho_solve, cholesky, lapack
-from scipy.optimize import minimize
 
-from illumap.arrays import Floats, Ints
-from illumap.contracts.models import MAX_MIXED_COLUMNS, Hyperparameters, ModelOptions
-from illumap.gp.kernels import KERNELS, Kernel, squared_distances
+from illumap.arrays import Floats
+from illumap.contracts.models import MAX_MIXED_COLUMNS, Hyperparameters, Kernel, ModelOptions
+from illumap.gp import partition
+from illumap.gp.kernels import KERNELS
+from illumap.gp.prior import JITTER
+from illumap.surrogate.descent import descend, newton
+from illumap.surrogate.likelihood import Target, cost_at, likelihood
+from illumap.surrogate.scaling import Standard, standardise
+from illumap.surrogate.sizing import is_approximate
 
-NUGGET_BOUNDS = (1e-8, 1e3)  # noise over signal variance
+NUGGET_BOUNDS = (JITTER, 1e3)  # noise over signal variance
 LENGTH_BOUNDS = (1e-3, 1e3)  # in typical distances between rows
 LENGTH_SPREAD = 1.5  # a weak prior on each log length scale keeps few rows from switching inputs off
+TAIL = 0.25  # the prior on a long log length scale falls as its square to the minus this
 AXIS_SPREAD = 0.2  # with mixing, of each log length scale about their common value
 MIXING_SPREAD = 0.4  # of each row of the mixing about the identity's
 ITERATIONS, MIXING_ITERATIONS = 60, 30
+NEWTON_COLUMNS = 200  # with more, a Newton step costs more than it saves
+ENOUGH = 0.05  # log likelihood that is not worth another step
+DRAFT_ROWS = 256  # of the blocks on which a fit first finds its way
+SAMPLED_BLOCKS = 8
 
-Blocks = list[tuple[Floats, Floats]]
-
-
-class Likelihood(NamedTuple):
-    cost: float
-    """The negative log likelihood, less a constant."""
-    gradient: Floats
-    """By each log length scale, then by the log nugget."""
-    by_rows: Floats
-    """(n, d): the gradient by x."""
-    mean: float
-    variance: float
-
-
-def likelihood(kernel: Kernel, x: Floats, y: Floats, lengths: Floats, nugget: float) -> Likelihood:
-    """For centred x (n, d) and y (n,). Rasmussen and Williams (2006), equations 5.8 and 5.9."""
-    n = len(y)
-    x = x / lengths
-    squares = squared_distances(x, x)
-    correlation = kernel.correlation(squares.copy())
-    np.fill_diagonal(correlation, 1 + nugget)
-    factor = cholesky(correlation.T, lower=True, overwrite_a=True, check_finite=False)
-    solved_y, solved_ones = cho_solve((factor, True), np.stack([y, np.ones(n)], axis=1), check_finite=False).T
-    mean = solved_y.sum() / solved_ones.sum()  # generalised least squares
-    weights = solved_y - mean * solved_ones
-    variance = max(weights @ (y - mean) / n, 1e-30)
-    cost = n / 2 * np.log(variance) + np.log(np.diag(factor)).sum()
-
-    inverse = lapack.dpotri(factor, lower=True, overwrite_c=True)[0]
-    by_nugget = nugget / 2 * (np.trace(inverse) - weights @ weights / variance)
-    # The sum over pairs of w_ij (x_ik - x_jk)² expands into products with w, so no n x n x d array is needed.
-    w = blas.dsyr(-1 / variance, weights, a=inverse, lower=True, overwrite_a=True)  # zero above the diagonal
-    w *= kernel.slope(squares).T
-    np.fill_diagonal(w, 0)
-    sums, products = w.sum(axis=0) + w.sum(axis=1), w @ x
-    by_lengths = -2 * (sums @ x**2 - 2 * np.einsum("ik,ik->k", x, products))
-    by_rows = 2 * (sums[:, None] * x - products - w.T @ x) / lengths
-    return Likelihood(cost, np.append(by_lengths, by_nugget), by_rows, mean, variance)
+Blocks = list[tuple[Floats, Target]]
 
 
 class Metric(NamedTuple):
+    kernel: Kernel
     lengths: Floats
     nugget: float
     mixing: Floats | None = None
 
 
-def fit(x: Floats, y: Floats, options: ModelOptions) -> Hyperparameters:
-    """For inputs x (n, d) and targets y (n,), both in any units."""
-    kernel = KERNELS[options.kernel]
+def fit(x: Floats, y: Floats, options: ModelOptions, noise: Floats | None = None) -> Hyperparameters:
+    """For inputs x (n, d) and targets y (n,) in any units, and each row's `noise` variance if it is known."""
     # The prior on mixing holds inputs alike over their ranges, which stay put when a search narrows in.
-    x_scale = _scale(x, by_range=options.mixing) * np.sqrt(x.shape[1])
-    y_scale, y_centre = float(_scale(y)), float(y.mean())
-    x, y = (x - x.mean(axis=0)) / x_scale, (y - y_centre) / y_scale
-
-    if np.ptp(y) == 0:
+    data = standardise(x, Target(y, options.mean, noise), by_range=options.mixing)
+    kernel = options.kernel or "matern52"
+    if np.ptp(data.target.y) == 0 and not data.target.mean and noise is None:
         # Nothing varies, so the likelihood has no maximum. One row says nothing about its surroundings.
-        lengths, nugget, mixing = Metric(np.ones(1), NUGGET_BOUNDS[0])
-        mean, variance = 0.0, 1.0 if len(y) == 1 else np.finfo(float).eps
+        variance = 1.0 if len(y) == 1 else np.finfo(float).eps
+        return data.hyperparameters(kernel, np.ones(1), NUGGET_BOUNDS[0], 0.0, variance)
+
+    blocks = _blocks(data, options.block, sampled=is_approximate(len(y), options))
+    if options.isotropic or options.mixing:
+        metric = _fit_isotropic(kernel, blocks, data.typical(kernel))
+        metric = _fit_mixing(blocks, metric) if options.mixing else metric
     else:
-        blocks = [(x[rows], y[rows]) for rows in _blocks(x, np.arange(len(y)), options.block)]
-        metric = _fit_lengths(kernel, blocks, isotropic=options.isotropic or options.mixing)
-        lengths, nugget, mixing = _fit_mixing(kernel, blocks, metric) if options.mixing else metric
-        scaled = (x, y, lengths) if mixing is None else (x / lengths @ mixing, y, np.ones(1))
-        *_, mean, variance = likelihood(kernel, *scaled, nugget)
-    return Hyperparameters(
-        kernel=options.kernel,
-        length_scales=(lengths * x_scale).tolist(),
-        variance=variance * y_scale**2,
-        noise=nugget * variance * y_scale**2,
-        mean=y_centre + mean * y_scale,
-        mixing=None if mixing is None else mixing.tolist(),
-    )
+        metric = _fit_each(options.kernel, data, blocks)
+    return conclude(data, metric, blocks if is_approximate(len(y), options) else [(data.x, data.target)])
 
 
-def _fit_lengths(kernel: Kernel, blocks: Blocks, *, isotropic: bool) -> Metric:
+def conclude(data: Standard, metric: Metric, blocks: Blocks) -> Hyperparameters:
+    """With the mean and the variance that these rows give."""
+    kernel, lengths, nugget, mixing = metric
+    if mixing is not None:
+        blocks, lengths = [(x / lengths @ mixing, target) for x, target in blocks], np.ones(1)
+    parts = [cost_at(KERNELS[kernel], x, target, lengths, nugget)[1:3] for x, target in blocks]
+    rows = np.array([len(x) for x, _ in blocks])
+    mean, variance = parts[0][0], rows / rows.sum() @ [variance for _, variance in parts]
+    hyperparameters = data.hyperparameters(kernel, metric.lengths, nugget, mean, variance)
+    return hyperparameters.model_copy(update={"mixing": None if mixing is None else mixing.tolist()})
+
+
+def starts(target: Target) -> Floats:
+    """Logs of a length scale and a nugget. Data may be explained as smooth and noisy, or as rough and exact."""
+    if target.noise is not None:
+        return np.log([(1.0, 1.0), (0.3, 1.0), (0.1, 1.0)])
+    return np.log([(1.0, 1e-1), (1.0, 1e-4), (0.3, 1e-2), (0.1, 1e-2)])
+
+
+def free_lengths(blocks: Blocks, start: Metric, *, about: Floats | float, spread: float, iterations: int) -> Metric:
+    """By L-BFGS, under a prior that holds the log length scales near those of `about`."""
+
     def cost(logs: Floats) -> tuple[float, Floats]:
-        parts = [likelihood(kernel, x, y, np.exp(logs[:-1]), np.exp(logs[-1])) for x, y in blocks]
+        lengths, nugget = about * np.exp(logs[:-1]), np.exp(logs[-1])
+        parts = [likelihood(KERNELS[start.kernel], x, target, lengths, nugget) for x, target in blocks]
         total, gradient = sum(part.cost for part in parts), np.sum([part.gradient for part in parts], axis=0)
         by_lengths = gradient[:-1].sum(keepdims=True) if len(logs) == 2 else gradient[:-1]
-        prior = logs[:-1] / LENGTH_SPREAD
-        return total + float(prior @ prior) / 2, np.append(by_lengths + prior / LENGTH_SPREAD, gradient[-1])
+        prior = logs[:-1] / spread
+        return total + float(prior @ prior) / 2, np.append(by_lengths + prior / spread, gradient[-1])
 
-    # The likelihood can explain data as smooth and noisy or as rough and exact, so try both.
-    starts = np.log([(1.0, 1e-1), (1.0, 1e-4), (0.3, 1e-2), (0.1, 1e-2)])
-    logs = min(starts, key=lambda start: cost(start)[0])
-    logs = logs if isotropic else np.repeat(logs, [blocks[0][0].shape[1], 1])
-    logs = _descend(cost, logs, np.log([LENGTH_BOUNDS] * (len(logs) - 1) + [NUGGET_BOUNDS]), ITERATIONS)
-    return Metric(np.exp(logs[:-1]), float(np.exp(logs[-1])))
+    logs = descend(cost, _logs(start, about), _bounds(len(start.lengths)), iterations)
+    return Metric(start.kernel, about * np.exp(logs[:-1]), float(np.exp(logs[-1])))
 
 
-def _fit_mixing(kernel: Kernel, blocks: Blocks, start: Metric) -> Metric:
+def _fit_isotropic(kernel: Kernel, blocks: Blocks, typical: float) -> Metric:
+    start = _start(kernel, blocks, typical)
+    return free_lengths(blocks, start, about=typical, spread=LENGTH_SPREAD, iterations=ITERATIONS)
+
+
+def _fit_each(given: Kernel | None, data: Standard, blocks: Blocks) -> Metric:
+    """A length scale for each input, and the kernel unless it is given."""
+    kernel = given or "matern52"
+    typical, d = data.typical(kernel), data.x.shape[1]
+    drafts = _blocks(data, DRAFT_ROWS, sampled=True) if len(blocks[0][0]) > 1.5 * DRAFT_ROWS else blocks
+    start = _start(kernel, drafts, typical)
+    start = start._replace(lengths=start.lengths.repeat(d))
+    if d > NEWTON_COLUMNS:
+        return free_lengths(blocks, start, about=typical, spread=LENGTH_SPREAD, iterations=ITERATIONS)
+
+    enough = ENOUGH if drafts is blocks else 10 * ENOUGH
+    best, cost = _refine(drafts, start, typical, enough)
+    # A smoother kernel needs shorter length scales for the same correlation, and a rougher one longer ones.
+    rivals: dict[Kernel, float] = {} if given else {"squared-exponential": 0.55, "matern32": 1.6}
+    for rival, factor in rivals.items():
+        other, other_cost = _refine(drafts, best._replace(kernel=rival, lengths=best.lengths * factor), typical, enough)
+        if other_cost < cost:
+            best = other
+            break
+    return best if drafts is blocks else _refine(blocks, best, typical, ENOUGH)[0]
+
+
+def _start(kernel: Kernel, blocks: Blocks, typical: float) -> Metric:
+    def cost(logs: Floats) -> float:
+        lengths, nugget = typical * np.exp(logs[:1]), np.exp(logs[1])
+        prior = (logs[0] / LENGTH_SPREAD) ** 2 / 2
+        return sum(cost_at(KERNELS[kernel], x, target, lengths, nugget).cost for x, target in blocks) + prior
+
+    length, nugget = np.exp(min(starts(blocks[0][1]), key=cost))
+    return Metric(kernel, np.array([typical * length]), nugget)
+
+
+def _refine(blocks: Blocks, start: Metric, typical: float, enough: float) -> tuple[Metric, float]:
+    """Newton's method reaches in a few steps what takes L-BFGS dozens."""
+
+    def cost(logs: Floats) -> tuple[float, Floats, Floats]:
+        lengths, nugget = typical * np.exp(logs[:-1]), np.exp(logs[-1])
+        parts = [likelihood(KERNELS[start.kernel], x, target, lengths, nugget, informed=True) for x, target in blocks]
+        total, gradient, information = (sum(part[i] for part in parts) for i in (0, 1, 3))  # type: ignore[misc]
+        # The prior is normal below the typical length. Above, its tail is long, so that idle inputs can switch off.
+        short, long = np.minimum(logs[:-1], 0), np.maximum(logs[:-1], 0)
+        prior = short @ short / (2 * LENGTH_SPREAD**2) + TAIL * np.log1p(long**2 / (2 * TAIL * LENGTH_SPREAD**2)).sum()
+        stiffness = 1 / (LENGTH_SPREAD**2 + long**2 / (2 * TAIL))
+        pull = np.append(stiffness * logs[:-1], 0)
+        # The information leaves out the curve of the logarithm, which matters where the prior stops an unknown.
+        curve = np.minimum(-2 * gradient, 2 * pull).clip(0) + np.append(stiffness, 0.01)
+        return total + prior, gradient + pull, information + np.diag(curve)
+
+    bounds = _bounds(len(start.lengths))
+    logs, value = newton(cost, _logs(start, typical).clip(*bounds.T), bounds, enough=enough)
+    return Metric(start.kernel, typical * np.exp(logs[:-1]), float(np.exp(logs[-1]))), value
+
+
+def _fit_mixing(blocks: Blocks, start: Metric) -> Metric:
     """Frees each input's length scale and the mixing, under priors that hold them near an isotropic `start`.
 
     The unknowns are the log of a factor on all lengths, the log nugget, and then numbers with standard normal
@@ -121,17 +160,17 @@ def _fit_mixing(kernel: Kernel, blocks: Blocks, start: Metric) -> Metric:
     def unpack(unknowns: Floats) -> Metric:
         lengths = start.lengths * np.exp(unknowns[0] + AXIS_SPREAD * unknowns[2 : 2 + d])
         mixing = np.eye(d) + step * unknowns[2 + d :].reshape(d, d) if mixed else None
-        return Metric(lengths, float(np.exp(unknowns[1])), mixing)
+        return Metric(start.kernel, lengths, float(np.exp(unknowns[1])), mixing)
 
     def cost(unknowns: Floats) -> tuple[float, Floats]:
-        lengths, nugget, mixing = unpack(unknowns)
+        kernel, lengths, nugget, mixing = unpack(unknowns)
         gradient = np.append([0, 0], unknowns[2:])
         total = float(gradient @ gradient) / 2
-        for x, y in blocks:
+        for x, target in blocks:
             scaled = x / lengths
-            at = likelihood(kernel, scaled if mixing is None else scaled @ mixing, y, np.ones(1), nugget)
+            at = likelihood(KERNELS[kernel], scaled if mixing is None else scaled @ mixing, target, np.ones(1), nugget)
             by_lengths = at.gradient[:-1]
-            if mixing is not None:
+            if mixing is not None and at.by_rows is not None:
                 by_mixing = scaled.T @ at.by_rows
                 by_lengths = -np.sum(by_mixing * mixing, axis=1)
                 gradient[2 + d :] += step * by_mixing.ravel()
@@ -141,29 +180,26 @@ def _fit_mixing(kernel: Kernel, blocks: Blocks, start: Metric) -> Metric:
 
     bounds = np.array([(-3, 3), np.log(NUGGET_BOUNDS)] + [(-12, 12)] * (d + mixed))
     unknowns = np.append([0, np.log(start.nugget)], np.zeros(d + mixed))
-    return unpack(_descend(cost, unknowns, bounds, MIXING_ITERATIONS))
+    return unpack(descend(cost, unknowns, bounds, MIXING_ITERATIONS))
 
 
-def _descend(cost: Callable[[Floats], tuple[float, Floats]], start: Floats, bounds: Floats, iterations: int) -> Floats:
-    settings = {"maxiter": iterations, "ftol": 1e-5, "maxcor": 30}
-    return minimize(cost, start, jac=True, method="L-BFGS-B", bounds=bounds, options=settings).x
+def _blocks(data: Standard, most: int, *, sampled: bool) -> Blocks:
+    """Groups of nearby rows, to be treated as independent.
 
-
-def _blocks(x: Floats, rows: Ints, most: int) -> list[Ints]:
-    """Halves the rows across their longest direction until each part has at most so many."""
-    if len(rows) <= most:
-        return [rows]
-    centred = x[rows] - x[rows].mean(axis=0)
-    along = centred @ centred[np.linalg.norm(centred, axis=1).argmax()]
-    halves = np.array_split(rows[np.argsort(along, kind="stable")], 2)
-    return [block for half in halves for block in _blocks(x, half, most)]
-
-
-def _scale(values: Floats, *, by_range: bool = False) -> Floats:
-    """Each column's standard deviation, or that of an even spread over its range.
-
-    For a constant column it is its size, or 1 if that is 0.
+    Many rows are `sampled`: first a block from everywhere, which sees the broad shape, then a few small local ones.
     """
-    size, extent = np.abs(values).max(axis=0), np.ptp(values, axis=0)
-    spread = extent / np.sqrt(12) if by_range else values.std(axis=0)
-    return np.where(extent > 1e-150, spread, np.where(size > 1e-150, size, 1))
+    rows, rng = np.arange(len(data.x)), np.random.default_rng(0)
+    if sampled and len(rows) > SAMPLED_BLOCKS * DRAFT_ROWS:
+        local = partition.leaves(partition.grow(data.x, rows, min(most, DRAFT_ROWS)))
+        groups = [rng.permutation(rows)[:most], *(local[i] for i in rng.permutation(len(local))[:SAMPLED_BLOCKS])]
+    else:
+        groups = partition.leaves(partition.grow(data.x, rows, most))
+    return [(data.x[group], data.target.at(group)) for group in groups]
+
+
+def _logs(metric: Metric, about: Floats | float) -> Floats:
+    return np.log(np.append(metric.lengths / about, metric.nugget))
+
+
+def _bounds(lengths: int) -> Floats:
+    return np.log([LENGTH_BOUNDS] * lengths + [NUGGET_BOUNDS])

@@ -1,48 +1,70 @@
-"""/v1/models"""
+"""/v1/models. SciPy, Numba and Matplotlib are slow to import, so routes import what needs them when they run."""
 
-from functools import lru_cache
-from typing import TYPE_CHECKING, Any
-
-import numpy as np
 import sqlalchemy as sa
 from apiflask import APIBlueprint
+from flask import Response
+from pydantic_core import to_json
 
-from illumap.arrays import pack
-from illumap.contracts.base import Wait
-from illumap.contracts.models import MAX_ROWS, Fit, Model, ModelOptions, ModelRequest, Prediction, Query
+from illumap.arrays import unpack
+from illumap.contracts.base import Job, Paging, Wait
+from illumap.contracts.models import (
+    Adding,
+    Fit,
+    Judgement,
+    Model,
+    ModelForm,
+    ModelRequest,
+    Models,
+    MoreSamples,
+    Prediction,
+    Query,
+    Sheet,
+    Verdict,
+)
 from illumap.errors import Refusal
-from illumap.store.records import digest, find
-from illumap.store.tables import models, studies
-from illumap.surrogate.training import Training, training_of
+from illumap.predictor import reading
+from illumap.store.database import Row
+from illumap.store.records import find
+from illumap.store.tables import idempotency_keys, judgements, models
+from illumap.surrogate import submitting
+from illumap.surrogate.bodies import form_as, has_file, json_as, takes
+from illumap.surrogate.training import training_of
 from illumap.web.app import context
-from illumap.web.replies import awaited, done, submit
-
-if TYPE_CHECKING:
-    from illumap.gp.posterior import Posterior
-
-VERSION = 1  # part of a model's id; raise it when the same data would give another fit
+from illumap.web.openapi import file_of
+from illumap.web.replies import attachment, awaited, done, next_path
 
 blueprint = APIBlueprint("surrogate", __name__, tag="Models")
 
 
 @blueprint.post("/models")
-@blueprint.input(ModelRequest, arg_name="body")
 @blueprint.output(Model, 202)
-def create(body: ModelRequest) -> Model:
-    """Fit a model to rows, or to a study's samples
+@blueprint.doc(extensions=takes(ModelRequest, ModelForm))
+def create() -> Model:
+    """Fit a model to rows, to a file, or to a study's samples
 
     The same data with the same options have the same id, and are fitted once.
     """
-    request: dict[str, Any] = {"options": body.model_dump(include=set(ModelOptions.model_fields))}
-    data = None
-    if body.x is not None and body.y is not None:
-        data = pack(np.column_stack([body.x, body.y]))
-        request["columns"] = len(body.x[0])
-    else:
-        request |= _samples_of(body)
-    id = digest(VERSION, request, body.study, data)
-    row = submit(models.name, models, id, body, request=request, study_id=body.study, data=data)
-    return Model.model_validate(row._mapping)
+    if has_file():
+        form, file = form_as(ModelForm)
+        return _reply(submitting.of_rows(*reading.from_file(file, form), submitting.recipe_of(form)))
+    body = json_as(ModelRequest)
+    if body.study is not None:
+        return _reply(submitting.of_study(body))
+    layout, rows = reading.from_arrays(body.x, body.y, body.y_std, body, log=body.log)
+    return _reply(submitting.of_rows(layout, rows, submitting.recipe_of(body)))
+
+
+@blueprint.get("/models")
+@blueprint.input(Paging, "query", arg_name="query")
+@blueprint.output(Models)
+def index(query: Paging) -> Models:
+    """List the models, oldest first, without those that studies fit for themselves"""
+    c = models.c
+    listed = sa.select(c.id, c.state, c.reason).where(c.request["bare"].as_boolean().is_(None))
+    with context().store.connect() as connection:
+        rows = connection.execute(listed.order_by(c.created, c.id).offset(query.after).limit(query.limit + 1)).all()
+    jobs = [Job.model_validate(row._mapping) for row in rows[: query.limit]]
+    return Models(models=jobs, next=next_path(query, more=len(rows) > query.limit))
 
 
 @blueprint.get("/models/<id>")
@@ -50,37 +72,113 @@ def create(body: ModelRequest) -> Model:
 @blueprint.output(Model)
 def read(id: str, query: Wait) -> Model:
     """Read a model, or wait for its fit"""
-    return Model.model_validate(awaited(models, id, query.wait)._mapping)
+    return _reply(awaited(models, id, query.wait))
+
+
+@blueprint.delete("/models/<id>")
+@blueprint.output({}, 204)
+def delete(id: str) -> str:
+    """Delete a model, with its rows and its judgement"""
+    find(context().store, models, id)
+    with context().store.begin() as connection:
+        connection.execute(idempotency_keys.delete().where(idempotency_keys.c.target == id))
+        connection.execute(models.delete().where(models.c.id == id))
+    return ""
 
 
 @blueprint.post("/models/<id>/predict")
-@blueprint.input(Query, arg_name="body")
 @blueprint.output(Prediction)
-def predict(id: str, body: Query) -> Prediction:
-    """Predict the value at each row"""
+@blueprint.doc(extensions=takes(Query, Sheet))
+def predict(id: str) -> Response:
+    """Predict the targets at each row"""
+    from illumap.surrogate.ready import predictor_of
+
     done(models, id)
-    training, posterior = _conditioned(context().store, id)
-    mean, variance = posterior.predict(training.inputs(np.array(body.x)))
-    return Prediction(mean=mean.tolist(), std=np.sqrt(variance + posterior.hyperparameters.noise).tolist())
+    predictor = predictor_of(context().store, id)
+    if has_file():
+        x = reading.query_from_file(predictor.fit, form_as(Sheet)[1])[0]
+    else:
+        x = reading.query_from_arrays(predictor.fit, json_as(Query).x)
+    figures = {name: array.tolist() for name, array in predictor.at(x)._asdict().items()}
+    return Response(to_json(figures), mimetype="application/json")
 
 
-def _samples_of(body: ModelRequest) -> dict[str, Any]:
-    study = find(context().store, studies, body.study or "")
-    value, samples = body.value or study.definition["objective"]["name"], body.samples or study.samples
-    if not 0 < samples <= study.samples:
-        raise Refusal(f"the study has only {study.samples} samples so far", field="samples", status=409)
-    if value not in study.names:
-        raise Refusal(f"the study has no value {value!r}; it records {', '.join(study.names)}", field="value")
-    if samples > MAX_ROWS:
-        raise Refusal(f"a model takes at most {MAX_ROWS:,} samples; ask for fewer", field="samples")
-    return {"value": value, "samples": samples}
+@blueprint.post("/models/<id>/samples")
+@blueprint.output(Model, 202)
+@blueprint.doc(extensions=takes(MoreSamples, Adding))
+def add(id: str) -> Model:
+    """Make a new model with more rows
+
+    It keeps the hyperparameters while they can be trusted, and is then done at once.
+    """
+    from illumap.surrogate.building import Recipe, extend, is_outgrown
+
+    model = done(models, id)
+    fit = Fit(**model.result)
+    if has_file():
+        adding, file = form_as(Adding)
+        layout, more = reading.more_from_file(fit, file, log=fit.log)
+    else:
+        adding = body = json_as(MoreSamples)
+        layout, more = reading.more_from_arrays(fit, body.x, body.y, body.y_std, log=fit.log)
+    rows = training_of(context().store, model).rows.followed_by(more)
+    recipe = {name: model.request[name] for name in ("options", "bare", "hyperparameters") if name in model.request}
+    has_new_choices = layout.categories != fit.categories
+    if has_new_choices and adding.refit is False:
+        raise Refusal("these rows have a choice that the model has not seen, so it must be fitted again", field="refit")
+    if adding.refit or has_new_choices or (adding.refit is None and is_outgrown(fit, rows, Recipe.of(recipe).options)):
+        return _reply(submitting.of_rows(layout, rows, recipe))
+    return _reply(submitting.of_rows(layout, rows, recipe | {"extends": id}, fit=extend(fit, rows)))
 
 
-@lru_cache(maxsize=4)
-def _conditioned(store: sa.Engine, id: str) -> tuple[Training, "Posterior"]:
-    from illumap.gp.posterior import Posterior  # SciPy is slow to import
+@blueprint.get("/models/<id>/judgement")
+@blueprint.input(Wait, "query", arg_name="query")
+@blueprint.output(Judgement)
+def judgement(id: str, query: Wait) -> Judgement:
+    """Read how far a model can be trusted, or wait for that"""
+    return Judgement.model_validate(_judgement(id, query.wait)._mapping)
 
-    model = find(store, models, id, whole=True)
-    training = training_of(store, model)
-    hyperparameters = Fit.model_validate(model.result).hyperparameters
-    return training, Posterior(hyperparameters, training.inputs(training.x), training.y)
+
+@blueprint.get("/models/<id>/judgement.png")
+@blueprint.input(Wait, "query", arg_name="query")
+@blueprint.doc(responses=file_of("image/png"))
+def judgement_picture(id: str, query: Wait) -> Response:
+    """Held-out predictions against the true targets, and the inputs' relevance"""
+    from illumap.surrogate.judging import Judged
+    from illumap.surrogate.picture import picture
+
+    _judgement(id, query.wait)
+    model, judged = done(models, id), done(judgements, id, whole=True)
+    y = training_of(context().store, model).rows.y
+    held_out = unpack(judged.held_out, columns=3).reshape(*y.shape, 3)
+    return Response(picture(Fit(**model.result), y, Judged(Verdict(**judged.result), held_out)), mimetype="image/png")
+
+
+@blueprint.get("/models/<id>/model.npz")
+@blueprint.doc(responses=file_of("application/octet-stream"))
+def download(id: str) -> Response:
+    """The model as arrays, for the client's `load_model` and for `illumap predict`"""
+    from illumap.predictor.predictor import saved
+
+    model = done(models, id)
+    data = saved(Fit(**model.result), training_of(context().store, model).rows)
+    return attachment([data], "application/octet-stream", f"model-{id}.npz")
+
+
+def _judgement(id: str, seconds: float) -> Row:
+    """Starts it for a model that has none."""
+    if _judgement_of(done(models, id)) is None:
+        with context().store.begin() as connection:
+            context().queues.submit(connection, judgements.name, judgements, id, model_id=id)
+    return awaited(judgements, id, seconds)
+
+
+def _judgement_of(model: Row) -> Row | None:
+    c = judgements.c
+    with context().store.connect() as connection:
+        return connection.execute(sa.select(c.id, c.state, c.reason, c.result).where(c.id == model.id)).first()
+
+
+def _reply(model: Row) -> Model:
+    judged = _judgement_of(model) if model.state == "done" else None
+    return Model.model_validate({**model._mapping, "judgement": judged and dict(judged._mapping)})

@@ -1,21 +1,48 @@
-"""The job that fits one model."""
+"""The jobs that fit a model and that judge it."""
 
+from functools import partial
+
+import psutil
+
+from illumap.arrays import pack
 from illumap.context import Context
-from illumap.contracts.models import Fit, ModelOptions
+from illumap.contracts.models import Fit
+from illumap.errors import Refusal
 from illumap.jobs.job import Handler, Job
-from illumap.store.tables import models
-from illumap.surrogate.fitting import fit
+from illumap.store.records import find
+from illumap.store.tables import judgements, models
+from illumap.surrogate import precedence
+from illumap.surrogate.building import Recipe, build
+from illumap.surrogate.judging import judge
+from illumap.surrogate.sizing import check_size
 from illumap.surrogate.training import training_of
 
 
 def handlers(context: Context) -> list[Handler]:
-    return [Handler(models.name, models, fit_model)]
+    return [
+        Handler(models.name, models, partial(fit_model, context)),
+        Handler(judgements.name, judgements, judge_model),
+    ]
 
 
-def fit_model(job: Job) -> None:
+@precedence.ahead()
+def fit_model(context: Context, job: Job) -> None:
     model = job.set(state="running")
-    training = training_of(job.store, model)
-    hyperparameters = fit(training.inputs(training.x), training.y, ModelOptions(**model.request["options"]))
-    rows, columns = training.x.shape
-    result = Fit(hyperparameters=hyperparameters, rows=rows, columns=columns, sample_ids=training.sample_ids)
-    job.set(state="done", result=result.model_dump())
+    (layout, rows, sample_ids), recipe = training_of(job.store, model), Recipe.of(model.request)
+    check_size(layout, len(rows.x), recipe.options, free=psutil.virtual_memory().available)
+    result = build(layout, rows, recipe).model_dump() | {"sample_ids": sample_ids}
+    try:
+        with job.store.begin() as connection:
+            job.update(connection, state="done", result=result)
+            if not recipe.bare:
+                context.queues.submit(connection, judgements.name, judgements, job.id, model_id=job.id)
+    except Refusal:  # the queue is full, so the model is judged when that is asked for
+        job.set(state="done", result=result)
+
+
+@precedence.behind()
+def judge_model(job: Job) -> None:
+    job.set(state="running")
+    model = find(job.store, models, job.id)
+    verdict, held_out = judge(Fit(**model.result), training_of(job.store, model).rows, Recipe.of(model.request))
+    job.set(state="done", result=verdict.model_dump(), held_out=pack(held_out))

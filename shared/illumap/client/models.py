@@ -1,26 +1,97 @@
 """The client's calls for models."""
 
-from typing import Any
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from pydantic import BaseModel
 
 from illumap.client.transport import Transport, result_of
-from illumap.contracts.models import Model, Prediction
+from illumap.contracts.base import Job
+from illumap.contracts.models import Judgement, Model, ModelForm, Models, Prediction, Verdict
+
+if TYPE_CHECKING:
+    from illumap.predictor.predictor import Predictor
+
+R = TypeVar("R", bound=BaseModel)
+
+ARRAYS = ("x", "y", "y_std")
+BINARY_CELLS = 2000  # larger arrays travel as .npz, which is many times faster than JSON
+
+
+def load_model(source: Path | str | bytes) -> "Predictor":
+    """A downloaded model, which predicts with no server."""
+    from illumap.predictor.predictor import Predictor  # SciPy is slow to import
+
+    return Predictor.load(source)
 
 
 class ModelCalls:
+    """Rows may be lists, arrays or data frames. In their place, `file` is the path of a CSV, .xlsx or .npz file."""
+
     _http: Transport
 
     def fit(self, **request: Any) -> Model:
-        """Waits for the fit."""
-        started = self.start_fit(**request)
-        model = self._http.finish(started, f"/v1/models/{started.id}")
-        result_of(model, model.result)
-        return model
+        """Waits for the fit, but not for its judgement."""
+        return self._fitted(self.start_fit(**request))
 
     def start_fit(self, **request: Any) -> Model:
-        return self._http.call(Model, "POST", "/v1/models", request)
+        return self._post_rows(Model, "/v1/models", request)
+
+    def add_to_model(self, id: str, **request: Any) -> Model:
+        """A new model, with these rows too."""
+        return self._fitted(self._post_rows(Model, f"/v1/models/{id}/samples", request))
 
     def model(self, id: str, *, wait: float = 0) -> Model:
         return self._http.call(Model, "GET", f"/v1/models/{id}", wait=wait)
 
-    def predict(self, id: str, x: Any) -> Prediction:
-        return self._http.call(Prediction, "POST", f"/v1/models/{id}/predict", {"x": x})
+    def models(self) -> Iterator[Job]:
+        return (model for page in self._http.pages(Models, "/v1/models") for model in page.models)
+
+    def delete_model(self, id: str) -> None:
+        self._http.send("DELETE", f"/v1/models/{id}")
+
+    def predict(self, id: str, x: Any = None, **request: Any) -> Prediction:
+        return self._post_rows(Prediction, f"/v1/models/{id}/predict", request if x is None else {"x": x, **request})
+
+    def judgement(self, id: str) -> Verdict:
+        """Waits for it."""
+        judgement = self._http.finish(Judgement(id=id, state="queued"), f"/v1/models/{id}/judgement")
+        return result_of(judgement, judgement.result)
+
+    def judgement_picture(self, id: str) -> bytes:
+        self.judgement(id)
+        return self._http.send("GET", f"/v1/models/{id}/judgement.png").content
+
+    def download_model(self, id: str) -> bytes:
+        """An .npz file, for `load_model`."""
+        return self._http.send("GET", f"/v1/models/{id}/model.npz").content
+
+    def _fitted(self, started: Model) -> Model:
+        model = self._http.finish(started, f"/v1/models/{started.id}")
+        result_of(model, model.result)
+        return model
+
+    def _post_rows(self, reply: type[R], path: str, request: dict[str, Any]) -> R:
+        if (name := request.pop("file", None)) is not None:
+            file = (Path(name).name, Path(name).read_bytes())
+        elif data := _binary(request):
+            file, request = ("rows.npz", data), {name: value for name, value in request.items() if name not in ARRAYS}
+        else:
+            frames = {name: rows.to_dict("records") for name, rows in request.items() if hasattr(rows, "columns")}
+            return self._http.call(reply, "POST", path, request | frames)
+        return self._http.call(reply, "POST", path, files={"file": file}, form=request)
+
+
+def _binary(request: dict[str, Any]) -> bytes | None:
+    """The request's rows as an .npz file, if they are large arrays of numbers and a form can hold the rest."""
+    import numpy as np
+
+    from illumap.predictor.files import npz
+
+    arrays = {name: request[name] for name in ARRAYS if request.get(name) is not None}
+    numeric = all(
+        isinstance(a, float) or (isinstance(a, np.ndarray) and a.dtype.kind in "iuf") for a in arrays.values()
+    )
+    suits = numeric and set(request) <= {*ARRAYS, *ModelForm.model_fields, "refit"}
+    return npz(**arrays) if suits and np.size(request.get("x", ())) > BINARY_CELLS else None

@@ -1,4 +1,4 @@
-"""Correlation as a function of squared distance, with distance measured in length scales.
+"""Correlation as a function of distance, measured in length scales: the squared Euclidean one, or the Manhattan one.
 
 These loops take most of a search's time, so they are compiled. They agree with NumPy to about 1e-14.
 """
@@ -13,15 +13,23 @@ from numba import njit
 from illumap.arrays import Floats
 
 _compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "nnan", "nsz", "arcp"})
+summing = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "nnan", "nsz", "reassoc"})
 _TAYLOR = tuple((-1) ** k / math.factorial(k) for k in range(13, -1, -1))
 
 
 class Kernel(NamedTuple):
-    """Both overwrite a contiguous array of squared distances, and return it."""
+    """Both overwrite a contiguous array of distances, and return it."""
 
     correlation: Callable[[Floats], Floats]
     slope: Callable[[Floats], Floats]
-    """The derivative by the squared distance."""
+    """The derivative by the distance."""
+    power: int = 2
+    """A distance is the sum over the inputs of |difference| to this power."""
+
+    def distances(self, a: Floats, b: Floats) -> Floats:
+        if self.power == 2:
+            return squared_distances(a, b)
+        return _manhattan_distances(np.ascontiguousarray(a), np.ascontiguousarray(b))
 
 
 def squared_distances(a: Floats, b: Floats) -> Floats:
@@ -36,6 +44,20 @@ def _complete(products: Floats, a_squares: Floats, b_squares: Floats) -> Floats:
         for j in range(len(b_squares)):
             row[j] = max(a_square + b_squares[j] - 2 * row[j], 0.0)
     return products
+
+
+@summing
+def _manhattan_distances(a: Floats, b: Floats) -> Floats:
+    distances = np.empty((len(a), len(b)))
+    tile = max(2**15 // a.shape[1], 1)  # rows of b that stay in cache
+    for start in range(0, len(b), tile):
+        for i in range(len(a)):
+            for j in range(start, min(start + tile, len(b))):
+                one, other, total = a[i], b[j], 0.0
+                for k in range(len(one)):
+                    total += abs(one[k] - other[k])
+                distances[i, j] = total
+    return distances
 
 
 @_compiled
@@ -79,7 +101,38 @@ def _matern52_slope(squares: Floats) -> Floats:
     return squares
 
 
+@_compiled
+def _matern32(squares: Floats) -> Floats:
+    flat = squares.reshape(-1)
+    for i in range(len(flat)):
+        r = min(math.sqrt(3 * flat[i]), 48.0)
+        flat[i] = (1 + r) * _decay(r)
+    return squares
+
+
+@_compiled
+def _matern32_slope(squares: Floats) -> Floats:
+    flat = squares.reshape(-1)
+    for i in range(len(flat)):
+        flat[i] = -1.5 * _decay(min(math.sqrt(3 * flat[i]), 48.0))
+    return squares
+
+
+@_compiled
+def _exponential(distances: Floats) -> Floats:
+    flat = distances.reshape(-1)
+    for i in range(len(flat)):
+        flat[i] = _decay(min(flat[i], 48.0))
+    return distances
+
+
+def _exponential_slope(distances: Floats) -> Floats:
+    return np.negative(_exponential(distances), out=distances)
+
+
 KERNELS = {
     "squared-exponential": Kernel(_squared_exponential, _squared_exponential_slope),
+    "matern32": Kernel(_matern32, _matern32_slope),
     "matern52": Kernel(_matern52, _matern52_slope),
+    "exponential": Kernel(_exponential, _exponential_slope, power=1),
 }

@@ -96,7 +96,21 @@ models = _work(
     _study_id(index=True),
     _column("request", Json),
     sa.Column("result", Json),
-    sa.Column("data", sa.LargeBinary),  # a request's own rows, with y as the last column
+)
+
+# Apart from the model, whose row is written several times.
+model_rows = sa.Table(
+    "model_rows",
+    metadata,
+    sa.Column("id", sa.String, sa.ForeignKey("models.id", ondelete="CASCADE"), primary_key=True),
+    _column("data", sa.LargeBinary),  # a request's own rows: inputs, then targets, then their noise if it was given
+)
+
+judgements = _work(
+    "judgements",
+    sa.Column("model_id", sa.String, sa.ForeignKey("models.id", ondelete="CASCADE"), nullable=False, index=True),
+    sa.Column("result", Json),
+    sa.Column("held_out", sa.LargeBinary),  # for each row and target: the mean, and the interval's ends
 )
 
 maps = _work(

@@ -103,12 +103,34 @@ def upgrade() -> None:
         sa.Column("study_id", sa.String(), nullable=True),
         sa.Column("request", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("result", sa.JSON(none_as_null=True), nullable=True),
-        sa.Column("data", sa.LargeBinary(), nullable=True),
         sa.ForeignKeyConstraint(["study_id"], ["studies.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index(op.f("ix_models_state"), "models", ["state"], unique=False)
     op.create_index(op.f("ix_models_study_id"), "models", ["study_id"], unique=False)
+    op.create_table(
+        "model_rows",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("data", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["id"], ["models.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
+        "judgements",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("state", sa.String(), nullable=False),
+        sa.Column("reason", sa.Text(), nullable=True),
+        sa.Column("attempt", sa.Integer(), nullable=False),
+        sa.Column("final", sa.Boolean(), nullable=False),
+        sa.Column("created", sa.Double(), nullable=False),
+        sa.Column("model_id", sa.String(), nullable=False),
+        sa.Column("result", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("held_out", sa.LargeBinary(), nullable=True),
+        sa.ForeignKeyConstraint(["model_id"], ["models.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index(op.f("ix_judgements_model_id"), "judgements", ["model_id"], unique=False)
+    op.create_index(op.f("ix_judgements_state"), "judgements", ["state"], unique=False)
     op.create_table(
         "trials",
         sa.Column("study_id", sa.String(), nullable=False),

@@ -1,0 +1,114 @@
+"""What `illumap fit` and `illumap predict` do, in this process and with the code that the service runs."""
+
+import csv
+import sys
+from collections.abc import Iterator
+from contextlib import nullcontext, suppress
+from pathlib import Path
+from typing import Any
+
+import psutil
+from pydantic import ValidationError
+
+from illumap.arrays import Floats
+from illumap.contracts.models import Fit, ModelForm, Output
+from illumap.errors import Refusal, refusal_of
+from illumap.predictor import reading
+from illumap.predictor.files import File
+from illumap.predictor.predictor import Predicted, Predictor, saved
+from illumap.tabular import Table, as_text
+
+
+def fit_table(path: Path, *, out: Path, judged: bool, fields: dict[str, Any]) -> None:
+    from illumap.surrogate.building import Recipe, build
+    from illumap.surrogate.sizing import check_size
+
+    try:
+        form = ModelForm(**fields)
+    except ValidationError as invalid:
+        raise refusal_of(invalid) from None
+    drawing = out.with_suffix(".png")
+    if drawing == out:
+        raise Refusal("the picture gets that name; end the model's in .npz", field="--out")
+    _prepare(out, path)
+    layout, rows = reading.from_file(File(path.name, path.read_bytes(), form.sheet), form)
+    check_size(layout, len(rows.x), form, free=psutil.virtual_memory().available)
+    fit = build(layout, rows, recipe := Recipe(form.options))
+    out.write_bytes(saved(fit, rows))
+    print(f"Fitted {_counted(fit.rows, 'row')} of {_counted(fit.columns, 'input')}, and wrote {out}.")
+    if fit.categories:
+        print("Categories:", ", ".join(f"{name} ({len(choices)})" for name, choices in fit.categories.items()))
+    if fit.ignored:
+        print("Left out, as no two rows share a text:", ", ".join(fit.ignored))
+    for name, output in zip(fit.targets, fit.outputs, strict=True):
+        print(f"{name}: {_described(output)}", flush=True)
+    if not judged:
+        return
+
+    from illumap.surrogate.judging import judge
+    from illumap.surrogate.picture import picture, summary
+
+    result = judge(fit, rows, recipe)
+    print(f"\nOn rows held out, in {result.verdict.folds} folds:")
+    for name, score in result.verdict.scores.items():
+        top = sorted(score.relevance.items(), key=lambda item: -item[1])[:5]
+        print(f"{name}: {summary(score)}")
+        print("  relies most on", ", ".join(f"{input} ({share:.0%})" for input, share in top if share) or "no input")
+    drawing.write_bytes(picture(fit, rows.y, result))
+    print(f"Wrote {drawing}.")
+
+
+def predict_table(model: Path, path: Path, *, sheet: str | None, out: Path) -> None:
+    if not (printed := out == Path("-")):
+        _prepare(out, model, path)
+    predictor = Predictor.load(model)
+    x, table = reading.query_from_file(predictor.fit, File(path.name, path.read_bytes(), sheet))
+    predicted = predictor.at(x)
+    columns = dict(_predictions(predictor.fit, predicted))
+    if table is not None:
+        columns = {name: cells for name, cells in _given(predictor.fit, x, table) if name not in columns} | columns
+    # With the byte order mark, Excel reads names that are not ASCII.
+    with nullcontext(sys.stdout) if printed else out.open("w", encoding="utf-8-sig", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(map(as_text, columns))
+        writer.writerows(zip(*columns.values(), strict=True))
+    outside = f"{predicted.outside.sum():,} outside the training data"
+    print(f"Predicted {_counted(len(x), 'row')}, {outside}{'' if printed else f', and wrote {out}'}.", file=sys.stderr)
+
+
+def _given(fit: Fit, x: Floats, table: Table) -> Iterator[tuple[str, list[Any]]]:
+    """The table's own columns, with numbers spelt like the predictions."""
+    numbers = {name: i for i, name in enumerate(fit.inputs) if name not in fit.categories}
+    for name, cells in table.columns.items():
+        column: list[Any] = x[:, numbers[name]].tolist() if name in numbers else list(map(as_text, cells))
+        if name in fit.targets:
+            with suppress(Refusal):
+                column = table.numbers([name])[name]
+        yield name, column
+
+
+def _predictions(fit: Fit, predicted: Predicted) -> Iterator[tuple[str, list[Any]]]:
+    for i, name in enumerate(fit.targets):
+        for ending, figure in zip(("", "_std", "_low", "_high"), predicted, strict=False):
+            yield f"predicted_{name}{ending}", figure.reshape(len(figure), -1)[:, i].tolist()
+    yield "outside", ["true" if outside else "false" for outside in predicted.outside]
+
+
+def _described(output: Output) -> str:
+    if output.plane is not None:
+        return f"linear, with {_counted(len(output.plane.terms), 'term')}"
+    assert output.hyperparameters
+    components = f" with {_counted(len(output.thetas), 'component')}" if output.thetas else ""
+    return f"{output.kind}{components}, {output.hyperparameters.kernel} kernel{', approximate' * output.approximate}"
+
+
+def _prepare(out: Path, *sources: Path) -> None:
+    if out.exists() and any(map(out.samefile, sources)):
+        raise Refusal(f"that would overwrite {out}, which is being read; choose another file", field="--out")
+    if out.is_dir():
+        raise Refusal(f"{out} is a folder; name a file", field="--out")
+    out.parent.mkdir(parents=True, exist_ok=True)
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -1,0 +1,151 @@
+"""From one target's rows to its model: choosing the kind, fitting it and calibrating its intervals."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from illumap.arrays import Bools, Floats, Ints
+from illumap.contracts.models import NO_EFFECT, Hyperparameters, Kind, ModelOptions, Output
+from illumap.gp.posterior import Normal
+from illumap.predictor.conditioning import Conditioned, condition, noise_of
+from illumap.predictor.regression import Regression
+from illumap.surrogate import fitting, kpls
+from illumap.surrogate.folds import FEWEST_ROWS, deal, held_out, least_widening, repeats, widening
+from illumap.surrogate.likelihood import Target
+from illumap.surrogate.selection import select
+from illumap.surrogate.sizing import is_approximate
+
+PLENTY = 10  # rows for each unknown, from which on maximum likelihood hardly overfits
+CLEARLY = 0.9  # of the held-out squared error: what a candidate must get under to replace an earlier one
+LINEAR_CELLS = 2**21  # `auto` tries forward selection on no larger data
+FEW_ROWS = 64  # below which the doubt about the variance itself counts
+SMALL_CELLS = 4000  # up to which ten folds are cheap
+LEAST_NOISE = 1e-12  # of the targets' variance
+
+
+class Candidate(NamedTuple):
+    output: Output
+    error: float = 0.0
+
+
+def learn(x: Floats, y: Floats, noise: Floats | None, options: ModelOptions) -> Output:
+    """For encoded inputs x (n, d), targets y (n,) and each row's noise variance, if that is known."""
+    d, approximate = x.shape[1], is_approximate(len(x), options)
+    varied = np.flatnonzero(x.max(axis=0) > x.min(axis=0))
+    if not len(varied):
+        varied = np.arange(d)
+    groups = repeats(x)
+    # Copies of rows would pass for proof that there is no noise.
+    rows = np.unique(groups) if (y == y[groups]).all() else np.arange(len(y))
+    rows = np.random.default_rng(0).permutation(rows)  # so that the first block is a fair sample
+    learned_from = x[rows] if len(varied) == d else x[np.ix_(rows, varied)]
+    target = Target(y, options.mean, noise).at(rows)
+    output = _choose(learned_from, target, groups[rows], options.model_copy(update={"approximate": approximate}))
+
+    if output.plane is not None:
+        return output.model_copy(update={"plane": Regression(varied[output.plane.terms].tolist(), x, y).plane})
+    assert output.hyperparameters
+    hyperparameters = _among(output.hyperparameters, varied, d)
+    hyperparameters.mean_estimated = options.mean is None and not approximate
+    return output.model_copy(update={"hyperparameters": hyperparameters, "approximate": approximate})
+
+
+def _choose(x: Floats, target: Target, groups: Ints, options: ModelOptions) -> Output:
+    n, d = x.shape
+    distinct = len(np.unique(groups))
+    if distinct == 1 or np.ptp(target.y) == 0:
+        kind = "linear" if options.kind == "linear" else "gp"
+        return _fit(x, target, options.model_copy(update={"kind": kind, "isotropic": False}))
+
+    first = slice(options.block)
+    enough = len(np.unique(groups[first])) >= FEWEST_ROWS
+    folds = deal(groups[first], target.y[first], 10 if x.size <= SMALL_CELLS else 5) if enough else None
+    scarce = distinct < PLENTY * (d + 2 + (d * d / 10 if options.mixing else 0))
+    may_be_linear = options.kind == "auto" and target.noise is None and x.size <= LINEAR_CELLS
+    may_be_linear &= not (options.kernel or options.isotropic or options.mixing or options.components)
+    may_be_linear &= options.mean is None
+
+    tried = [options.model_copy(update=change) for change in _worth_trying(options, n, d, scarce=scarce)]
+    if may_be_linear and scarce:
+        tried.append(ModelOptions(kind="linear", block=options.block))
+    best = _candidate(x, target, tried[0], folds, scarce=scarce)
+    for other in tried[1:] if folds is not None else []:
+        if (candidate := _candidate(x, target, other, folds, scarce=scarce)).error < CLEARLY * best.error:
+            best = candidate
+    if may_be_linear and not scarce and best.output.hyperparameters:
+        # A plane that leaves no more than the noise has all that there is to find.
+        linear = _fit(x, target, ModelOptions(kind="linear"))
+        if linear.plane and linear.plane.noise <= best.output.hyperparameters.noise * (1 + d / n):
+            return linear
+    return best.output
+
+
+def _worth_trying(options: ModelOptions, n: int, d: int, *, scarce: bool) -> list[dict[str, Kind | bool]]:
+    """Changes to the options, the likeliest first."""
+    if options.kind != "auto":
+        return [{}]
+    if options.components:
+        return [{"kind": "kpls"}]
+    if options.isotropic or options.mixing or (d <= fitting.NEWTON_COLUMNS and not scarce):
+        return [{"kind": "gp"}]
+    each: list[dict[str, Kind | bool]] = [{"kind": "gp"}] if d <= min(max(n / 2, 8), fitting.NEWTON_COLUMNS) else []
+    return each if d <= 8 else [*each, {"kind": "gp", "isotropic": True}, {"kind": "kpls"}]
+
+
+def _candidate(x: Floats, target: Target, options: ModelOptions, folds: Bools | None, *, scarce: bool) -> Candidate:
+    if options.kind == "kpls" or (options.isotropic and not options.mixing and scarce):
+        output, predicted = kpls.fit(x, target, options, folds)
+    else:
+        output, predicted = _fit(x, target, options, folds), None
+        if folds is not None and (scarce or options.kind == "kplsk"):
+            predicted = held_out(folds, lambda used, held: _refit(x, target, options, output, used, held))
+    output.widening = least_widening(len(x)) if scarce and len(x) < FEW_ROWS and target.noise is None else 1.0
+    if predicted is None:
+        return Candidate(output)
+    errors = predicted.mean - target.y[: len(predicted.mean)]
+    output.widening = max(output.widening, widening(errors, predicted.variance + LEAST_NOISE * target.y.var()))
+    return Candidate(output, float(np.mean(errors**2)))
+
+
+def _refit(x: Floats, target: Target, options: ModelOptions, whole: Output, used: Ints, held: Ints) -> Normal:
+    """The means of a new fit, which show the real error, and the variances that the `whole` one claims for them.
+
+    The new fit keeps the kernel and the number of components, which are too few choices to overfit with.
+    """
+    kernel = whole.hyperparameters and whole.hyperparameters.kernel
+    kept = options.model_copy(update={"kernel": kernel, "components": whole.thetas and len(whole.thetas)})
+    used = np.append(used, np.arange(len(used) + len(held), len(x)))  # the folds cover only the first block
+    rows, part = x[used], target.at(used)
+
+    def conditioned(output: Output) -> Conditioned:
+        return condition(output.model_copy(update={"approximate": options.approximate}), rows, part.y, part.noise)
+
+    mean = conditioned(_fit(rows, part, kept)).predict(x[held]).mean
+    if whole.plane is not None:  # at a row of average leverage
+        return Normal(
+            mean, np.full(len(held), whole.plane.noise * len(x) / max(len(x) - len(whole.plane.terms) - 1, 1))
+        )
+    claiming = conditioned(whole)
+    noise = noise_of(claiming) if target.noise is None else target.noise[held]
+    return Normal(mean, claiming.predict(x[held]).variance + noise)
+
+
+def _fit(x: Floats, target: Target, options: ModelOptions, folds: Bools | None = None) -> Output:
+    if options.kind == "linear":
+        return Output(kind="linear", plane=Regression(select(x, target.y), x, target.y).plane)
+    if options.kind == "kplsk":
+        return kpls.free(x, target, options, kpls.fit(x, target, options, folds).output)
+    return Output(kind="gp", hyperparameters=fitting.fit(x, target.y, options, target.noise))
+
+
+def _among(hyperparameters: Hyperparameters, varied: Ints, d: int) -> Hyperparameters:
+    """For all d inputs. Those that never varied can't have had an effect, so they get none."""
+    if len(varied) == d:
+        return hyperparameters
+    lengths, mixing = np.full(d, NO_EFFECT), None
+    lengths[varied] = hyperparameters.length_scales
+    if hyperparameters.mixing is not None:
+        mixing = np.zeros((d, len(varied)))
+        mixing[varied] = hyperparameters.mixing
+    changes = {"length_scales": lengths.tolist(), "mixing": None if mixing is None else mixing.tolist()}
+    return hyperparameters.model_copy(update=changes)

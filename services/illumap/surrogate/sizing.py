@@ -1,0 +1,29 @@
+"""How much memory a model takes, known before any of it is taken."""
+
+from illumap.contracts.models import MAX_FIT_BYTES, MAX_ROWS, Layout, ModelOptions
+from illumap.errors import Refusal
+from illumap.predictor.rows import owners_of
+
+
+def is_approximate(rows: int, options: ModelOptions) -> bool:
+    return rows > MAX_ROWS if options.approximate is None else options.approximate
+
+
+def held_bytes(layout: Layout, rows: int, *, exact: bool) -> int:
+    """By a model that is ready to predict: the rows, and for each target a scaled copy and three triangles."""
+    cells = rows * len(owners_of(layout))
+    return 8 * (2 * cells + len(layout.targets) * (cells + (5 * rows**2 // 2 if exact else 2**20)))
+
+
+def check_size(layout: Layout, rows: int, options: ModelOptions, *, free: int = MAX_FIT_BYTES) -> None:
+    """Refuses a fit that needs more than the limit, or than is `free`."""
+    exact = options.kind != "linear" and not is_approximate(rows, options)
+    working = 8 * (
+        5 * rows * len(owners_of(layout)) + 2 * (8 + (options.components or 6)) * min(rows, options.block) ** 2
+    )
+    if (needed := held_bytes(layout, rows, exact=exact) + working) > min(free, MAX_FIT_BYTES):
+        limit = "that are free" if free < MAX_FIT_BYTES else "that a fit may take"
+        raise Refusal(
+            f"this fit needs {needed / 2**30:.1f} GiB of memory, more than the {min(free, MAX_FIT_BYTES) / 2**30:.1f} "
+            f"{limit}; {'set approximate to true, or ' * exact}give fewer rows, columns or targets"
+        )

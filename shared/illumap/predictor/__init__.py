@@ -1,0 +1,1 @@
+"""A fitted model from a user's columns to predictions: what surrogate serves and what the client runs offline."""
