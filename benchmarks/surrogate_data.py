@@ -11,11 +11,11 @@ def friedman(rows, seed=0, *, columns=16, noise=0.5):
     return x, rng.normal(y, noise)
 
 
-def polygons(rows, seed=0):
+def polygons(rows, seed=0, *, columns=16):
     """The area of random polygons: no noise, kinks where edges cross, and all 16 inputs matter."""
     from illumap.search.problems import PROBLEMS
 
-    x = np.random.default_rng(seed).uniform([0.01] * 8 + [-np.pi / 4] * 8, [1] * 8 + [np.pi / 4] * 8, (rows, 16))
+    x = np.random.default_rng(seed).uniform([0.01] * 8 + [-np.pi / 4] * 8, [1] * 8 + [np.pi / 4] * 8, (rows, columns))
     return x, PROBLEMS["polygons"].evaluate(x)["area"]
 
 

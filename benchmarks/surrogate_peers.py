@@ -3,29 +3,29 @@
 import warnings
 
 import numpy as np
+import torch
+from botorch.fit import fit_gpytorch_mll
+from botorch.models import SingleTaskGP
+from botorch.models.transforms import Normalize
+from egobox import Gpx
+from gpytorch.mlls import ExactMarginalLogLikelihood
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from smt.surrogate_models import KPLS
 
 warnings.simplefilter("ignore")
 COMPONENTS = 3
 
 
 def scikit_learn(x, y):
-    from sklearn.gaussian_process import GaussianProcessRegressor
-    from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
-    from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import StandardScaler
-
     kernel = ConstantKernel() * Matern(np.full(x.shape[1], np.sqrt(x.shape[1])), nu=2.5) + WhiteKernel(0.1)
     model = make_pipeline(StandardScaler(), GaussianProcessRegressor(kernel, normalize_y=True)).fit(x, y)
     return lambda query: model.predict(query, return_std=True)
 
 
 def botorch(x, y):
-    import torch
-    from botorch.fit import fit_gpytorch_mll
-    from botorch.models import SingleTaskGP
-    from botorch.models.transforms import Normalize
-    from gpytorch.mlls import ExactMarginalLogLikelihood
-
     torch.set_num_threads(1)
     model = SingleTaskGP(torch.tensor(x), torch.tensor(y)[:, None], input_transform=Normalize(x.shape[1]))
     fit_gpytorch_mll(ExactMarginalLogLikelihood(model.likelihood, model))
@@ -40,8 +40,6 @@ def botorch(x, y):
 
 
 def smt(x, y, *, noisy=False):
-    from smt.surrogate_models import KPLS
-
     model = KPLS(n_comp=COMPONENTS, eval_noise=noisy, print_global=False)
     model.set_training_values(x, y)
     model.train()
@@ -55,12 +53,6 @@ def smt(x, y, *, noisy=False):
     return predict
 
 
-def smt_noisy(x, y):
-    return smt(x, y, noisy=True)
-
-
 def egobox(x, y):
-    from egobox import Gpx
-
     model = Gpx.builder(kpls_dim=COMPONENTS if x.shape[1] > 16 else None, seed=0).fit(x, y)
     return lambda query: (model.predict(query).ravel(), np.sqrt(model.predict_var(query).ravel()))

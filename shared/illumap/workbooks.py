@@ -26,7 +26,10 @@ def read_workbook(data: bytes, required: Sequence[str], *, sheet: str | None, ma
         if sheet is not None and sheet not in book.sheet_names:
             raise Refusal(f"there is no sheet {sheet!r}; the workbook has {book.sheet_names}", field="sheet")
         names = book.sheet_names if sheet is None else [sheet]
-        sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names}
+        sheets = {
+            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+            for name in names
+        }
     except (CalamineError, zipfile.BadZipFile, zlib.error, NotImplementedError, RuntimeError) as error:
         raise Refusal(f"the file is not an Excel workbook without a password ({error}); save it as .xlsx") from None
 

@@ -109,7 +109,7 @@ def test_a_model_is_judged_without_being_asked_and_has_a_picture(client):
 
 
 def test_a_fit_does_not_wait_for_judging_and_a_bare_one_is_judged_only_when_asked(client):
-    slow = client.fit(x=np.random.default_rng(0).random((300, 300)), y=np.arange(300), kind="kplsk")
+    slow = client.fit(x=np.random.default_rng(0).random((200, 200)), y=np.arange(200), kind="kplsk")
     eventually(lambda: client.model(slow.id).judgement.state == "running")
     x, y = noisy(30, 5)
     bare = client.fit(x=x, y=y, bare=True)

@@ -1,5 +1,6 @@
 """A request that is either JSON or a form with a file."""
 
+import json
 from typing import Any, TypeVar
 
 from apiflask import HTTPError
@@ -38,18 +39,19 @@ def form_as(kind: type[S]) -> tuple[S, File]:
     return form, File(file.filename or "", file.read(), form.sheet)
 
 
-def takes(json: type[BaseModel], form: type[BaseModel]) -> dict[str, Any]:
+def takes(body: type[BaseModel], form: type[BaseModel]) -> dict[str, Any]:
     """The `extensions` of a route with such a body."""
     schema = _inlined(form)
     schema["properties"]["file"] = {"type": "string", "format": "binary", "description": "CSV, .xlsx or .npz"}
-    content = {"application/json": _inlined(json), "multipart/form-data": schema | {"required": ["file"]}}
+    content = {"application/json": _inlined(body), "multipart/form-data": schema | {"required": ["file"]}}
     return {"requestBody": {"required": True, "content": {kind: {"schema": each} for kind, each in content.items()}}}
 
 
 def _inlined(kind: type[BaseModel]) -> dict[str, Any]:
-    schema = kind.model_json_schema(ref_template="#/components/schemas/{model}")
-    schema.pop("$defs", None)  # replies have them too
-    return schema
+    """A schema with its nested ones written in place."""
+    schema = kind.model_json_schema(ref_template="{model}")
+    nested = schema.pop("$defs", {})
+    return json.loads(json.dumps(schema), object_hook=lambda node: nested[node["$ref"]] if "$ref" in node else node)
 
 
 def _validated(kind: type[M], fields: Any) -> M:

@@ -55,6 +55,15 @@ def fit(x: Floats, y: Floats, options: ModelOptions, noise: Floats | None = None
     return conclude(data, metric, blocks if is_approximate(len(y), options) else [(data.x, data.target)])
 
 
+def consensus(x: Floats, target: Target, options: ModelOptions, fits: list[Hyperparameters]) -> Hyperparameters:
+    """The middle of fits to overlapping parts of few rows. Any one of them may take noise for an input's effect."""
+    data, d = standardise(x, target), x.shape[1]
+    lengths = np.exp(np.mean([np.log(np.resize(h.length_scales, d)) for h in fits], axis=0)) / data.x_scale
+    nugget = np.median([(h.noise if target.noise is None else data.y_scale**2) / h.variance for h in fits])
+    blocks = _blocks(data, options.block, sampled=True)
+    return conclude(data, Metric(fits[0].kernel, lengths, float(nugget)), blocks)
+
+
 def conclude(data: Standard, metric: Metric, blocks: Blocks) -> Hyperparameters:
     """With the mean and the variance that these rows give."""
     kernel, lengths, nugget, mixing = metric

@@ -1,5 +1,6 @@
 """How far a model can be trusted, by cross-validation in which each fold repeats the whole fit."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +24,8 @@ class Judged(NamedTuple):
     """(n, targets, 3): each row's mean and the ends of its interval, from a model that has not seen it."""
 
 
-def judge(fit: Fit, rows: Rows, recipe: Recipe) -> Judged:
+def judge(fit: Fit, rows: Rows, recipe: Recipe, *, meanwhile: Callable[[], object] = give_way) -> Judged:
+    """Calls `meanwhile` before each fold."""
     groups, held_out, scores = repeats(rows.x), np.full((*rows.y.shape, 3), np.nan), {}
     if is_approximate(len(groups), recipe.options):  # though a fold may have few enough rows to be exact
         recipe = recipe._replace(options=recipe.options.model_copy(update={"approximate": True}))
@@ -33,7 +35,7 @@ def judge(fit: Fit, rows: Rows, recipe: Recipe) -> Judged:
         layout = fit.layout.model_copy(update={"targets": [name], "nested": False})
         folds = deal(groups, rows.y[:, i], 10 if len(groups) <= FEW_ROWS else 5)
         for held in folds if len(folds) > 1 else []:
-            give_way()
+            meanwhile()
             used = Rows(
                 rows.x[~held], rows.y[~held, i, None], None if rows.y_std is None else rows.y_std[~held, i, None]
             )

@@ -98,7 +98,7 @@ def _candidate(x: Floats, target: Target, options: ModelOptions, folds: Bools | 
     else:
         output, predicted = _fit(x, target, options, folds), None
         if folds is not None and (scarce or options.kind == "kplsk"):
-            predicted = held_out(folds, lambda used, held: _refit(x, target, options, output, used, held))
+            output, predicted = _validate(x, target, options, output, folds)
     output.widening = least_widening(len(x)) if scarce and len(x) < FEW_ROWS and target.noise is None else 1.0
     if predicted is None:
         return Candidate(output)
@@ -107,27 +107,36 @@ def _candidate(x: Floats, target: Target, options: ModelOptions, folds: Bools | 
     return Candidate(output, float(np.mean(errors**2)))
 
 
-def _refit(x: Floats, target: Target, options: ModelOptions, whole: Output, used: Ints, held: Ints) -> Normal:
-    """The means of a new fit, which show the real error, and the variances that the `whole` one claims for them.
+def _validate(x: Floats, target: Target, options: ModelOptions, whole: Output, folds: Bools) -> tuple[Output, Normal]:
+    """Fits again for each fold. Gives the held-out means of those fits, and the variances that the result claims.
 
-    The new fit keeps the kernel and the number of components, which are too few choices to overfit with.
+    They keep the kernel and the number of components, which are too few choices to overfit with.
     """
     kernel = whole.hyperparameters and whole.hyperparameters.kernel
     kept = options.model_copy(update={"kernel": kernel, "components": whole.thetas and len(whole.thetas)})
-    used = np.append(used, np.arange(len(used) + len(held), len(x)))  # the folds cover only the first block
-    rows, part = x[used], target.at(used)
+    parts = []
 
-    def conditioned(output: Output) -> Conditioned:
-        return condition(output.model_copy(update={"approximate": options.approximate}), rows, part.y, part.noise)
+    def conditioned(output: Output, held: Ints) -> Conditioned:
+        part = target.at(used := np.delete(np.arange(len(x)), held))  # the folds cover only the first block
+        return condition(output.model_copy(update={"approximate": options.approximate}), x[used], part.y, part.noise)
 
-    mean = conditioned(_fit(rows, part, kept)).predict(x[held]).mean
+    def refit(_: Ints, held: Ints) -> Normal:
+        used = np.delete(np.arange(len(x)), held)
+        parts.append(_fit(x[used], target.at(used), kept))
+        return conditioned(parts[-1], held).predict(x[held])
+
+    def claim(_: Ints, held: Ints) -> Normal:
+        mean, variance = (model := conditioned(whole, held)).predict(x[held])
+        return Normal(mean, variance + (noise_of(model) if target.noise is None else target.noise[held]))
+
+    means = held_out(folds, refit).mean
     if whole.plane is not None:  # at a row of average leverage
-        return Normal(
-            mean, np.full(len(held), whole.plane.noise * len(x) / max(len(x) - len(whole.plane.terms) - 1, 1))
-        )
-    claiming = conditioned(whole)
-    noise = noise_of(claiming) if target.noise is None else target.noise[held]
-    return Normal(mean, claiming.predict(x[held]).variance + noise)
+        spare = max(len(x) - len(whole.plane.terms) - 1, 1)
+        return whole, Normal(means, np.full(len(means), whole.plane.noise * len(x) / spare))
+    if whole.kind == "gp" and not options.mixing:
+        fits = [each.hyperparameters for each in (whole, *parts) if each.hyperparameters]
+        whole = Output(kind="gp", hyperparameters=fitting.consensus(x, target, options, fits))
+    return whole, Normal(means, held_out(folds, claim).variance)
 
 
 def _fit(x: Floats, target: Target, options: ModelOptions, folds: Bools | None = None) -> Output:

@@ -44,5 +44,11 @@ def fit_model(context: Context, job: Job) -> None:
 def judge_model(job: Job) -> None:
     job.set(state="running")
     model = find(job.store, models, job.id)
-    verdict, held_out = judge(Fit(**model.result), training_of(job.store, model).rows, Recipe.of(model.request))
+    rows, recipe = training_of(job.store, model).rows, Recipe.of(model.request)
+
+    def meanwhile() -> None:
+        precedence.give_way()
+        find(job.store, judgements, job.id)  # stops the work if the model has been deleted
+
+    verdict, held_out = judge(Fit(**model.result), rows, recipe, meanwhile=meanwhile)
     job.set(state="done", result=verdict.model_dump(), held_out=pack(held_out))
