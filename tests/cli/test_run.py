@@ -13,7 +13,7 @@ from PIL import Image
 from illumap.client import Client
 from support import ILLUMAP, ROOT, environment, eventually
 
-WIND = ["run", "wind", "--budget", "40", "--steps", "3000", "--workers", "2"]
+WIND = ["run", "wind", "--budget", "40", "--steps", "2000", "--workers", "2"]
 
 
 def start(folder, *arguments):
@@ -45,7 +45,7 @@ def gone(processes):
 def test_the_wind_study_carries_on_after_ctrl_c_and_kill_9_as_if_nothing_had_happened(tmp_path):
     (calm := tmp_path / "calm").mkdir()
     output = run(calm, *WIND)
-    assert "40 simulations of 3,000 steps" in output
+    assert "40 draft simulations of 2,000 steps" in output
     assert Image.open(calm / "map.png").width > 1000
     with (calm / "designs.csv").open() as file:
         assert {row["source"] for row in csv.DictReader(file)} == {"evaluated", "predicted"}

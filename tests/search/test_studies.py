@@ -10,7 +10,7 @@ from illumap.store.database import connect
 from illumap.store.tables import simulations
 from support import BOWL, Server, eventually, problem
 
-WIND = {"problem": "wind", "simulation": {"steps": 200}, "strategy": {"name": "sphen", "generations": 16}}
+WIND = {"problem": "wind-thesis", "simulation": {"steps": 200}, "strategy": {"name": "sphen", "generations": 16}}
 
 
 def test_a_wind_study_records_its_simulations_while_fifty_clients_wait(server):
@@ -23,7 +23,7 @@ def test_a_wind_study_records_its_simulations_while_fifty_clients_wait(server):
     samples = list(study.samples())
     assert [sample.id for sample in samples] == list(range(48))
     for sample in samples[::8]:
-        simulation = client.simulate({"genome": list(sample.parameters.values())}, steps=200)
+        simulation = client.simulate({"genome": list(sample.parameters.values())}, preset="thesis", steps=200)
         assert (sample.simulation, sample.values["u_max"]) == (simulation.id, simulation.result.u_max)
     assert "u_max" in study.progress()[-1].errors
 
@@ -137,6 +137,7 @@ def parameter(**fields):
         ({"problem": "wind", "strategy": "sail"}, "sail needs"),
         ({"problem": "wind", "features": [{"name": "height"}]}, "no value 'height'"),
         ({"problem": "wind", "parameters": BOWL["parameters"]}, "r0 to r7"),
+        ({"problem": "wind-thesis", "parameters": BOWL["parameters"]}, "r0 to r7"),
         (parameter(low=1, high=0), "must be below high"),
         (parameter(low=float("nan"), high=0), "NaN"),
         (parameter(low=0, high=1, log=True), "above 0"),

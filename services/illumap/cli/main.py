@@ -6,12 +6,12 @@ import signal
 import sys
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 import typer
 
-if TYPE_CHECKING:
-    from illumap.settings import Settings
+from illumap.cli import models, wind
+from illumap.cli.options import Data, EstimateOnly, Workers, settings_of
 
 
 class Service(StrEnum):
@@ -26,8 +26,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-
-Data = Annotated[Path | None, typer.Option(help="The folder of the store.", show_default="illumap-data")]
+app.add_typer(wind.app)
+app.add_typer(models.app)
 
 
 @app.command()
@@ -40,19 +40,24 @@ def run(
     seed: Annotated[int | None, typer.Option(help="Another seed is another study.")] = None,
     strategy: Annotated[str | None, typer.Option(help="auto, sphen, sail, map-elites or cma-mae.")] = None,
     steps: Annotated[int | None, typer.Option(help="Time steps of each simulation.")] = None,
+    fidelity: Annotated[str | None, typer.Option(help="Of wind: draft, standard or fine.")] = None,
+    estimate: EstimateOnly = False,
     data: Data = None,
-    out: Annotated[Path, typer.Option(help="The folder for map.png and designs.csv.")] = Path(),
-    workers: Annotated[
-        int | None, typer.Option(min=1, help="Simulations at a time on the CPU.", show_default="one a core")
-    ] = None,
+    out: Annotated[Path, typer.Option(help="The folder for map.png, designs.csv and the drawings.")] = Path(),
+    workers: Workers = None,
     port: Annotated[int, typer.Option(min=0, max=65535, help="For the services.", show_default="a free one")] = 0,
 ) -> None:
     """Run a study, and write map.png and designs.csv. After a stop, the same command carries on."""
-    from illumap.cli.plan import plan
-    from illumap.cli.run import run_study
+    from illumap.cli.plan import Plan
+    from illumap.cli.run import estimate_study, run_study
 
-    study = plan(problem, budget=budget, seed=seed, strategy=strategy, steps=steps)
-    run_study(study, _settings(data=data), out=out, workers=workers, port=port)
+    study = Plan(
+        problem, budget=budget, seed=seed, strategy=strategy, simulation={"steps": steps, "fidelity": fidelity}
+    )
+    if estimate:
+        estimate_study(study, settings_of(data=data), workers=workers)
+    else:
+        run_study(study, settings_of(data=data), out=out, workers=workers, port=port)
 
 
 @app.command()
@@ -74,7 +79,7 @@ def serve(
 
     services = [service.value] if service else [each.value for each in Service]
     port = DEFAULT_PORT if port is None else port
-    with Stack(_settings(data=data), services, host=host, port=port, workers=workers) as stack:
+    with Stack(settings_of(data=data), services, host=host, port=port, workers=workers) as stack:
         print(f"illumap is serving at {stack.url}; the API is described at {stack.url}/docs", flush=True)
         stack.supervise_forever()
 
@@ -98,19 +103,7 @@ def worker(
     if gpu is not None and engine != "cuda":
         raise typer.BadParameter("only a worker with --engine cuda has a GPU", param_hint="--gpu")
     options = {name: value for name, value in {"engine": engine, "gpu": gpu}.items() if value}
-    run_worker(service.value, _settings(data=data, url=url), attached=attached, **options)
-
-
-def _settings(**given: Any) -> "Settings":
-    from pydantic import ValidationError
-
-    from illumap.errors import refusal_of
-    from illumap.settings import Settings
-
-    try:
-        return Settings(**{name: value for name, value in given.items() if value is not None})
-    except ValidationError as invalid:
-        raise refusal_of(invalid, within="ILLUMAP_* settings") from None
+    run_worker(service.value, settings_of(data=data, url=url), attached=attached, **options)
 
 
 def main() -> None:

@@ -2,40 +2,66 @@
 
 import tomllib
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from pydantic import ValidationError
 
-from illumap.contracts.definitions import Definition, StudyRequest
+from illumap.cli import files
+from illumap.cli.options import given
+from illumap.client import Client
+from illumap.contracts.definitions import Definition, Designs, StudyRequest
+from illumap.contracts.sites import Site
 from illumap.errors import Refusal, refusal_of
 from illumap.search.defining import define
 from illumap.search.problems import PROBLEMS
+from illumap.search.sites.ground import regions_of
 
 
-class Plan(NamedTuple):
-    definition: Definition
-    start_from: Path | str | None
-    """A CSV file, or a study's id."""
-    derived: set[str]
-    """The strategy's settings that follow from the machine or the budget, and so don't make it another study."""
+class Plan:
+    """Checked as far as it can be before the services start."""
 
+    def __init__(
+        self, problem: str, *, strategy: str | None = None, simulation: dict[str, Any] | None = None, **options: Any
+    ) -> None:
+        self._fields: dict[str, Any] = {"problem": problem} if problem in PROBLEMS else _read(Path(problem))
+        self._folder = Path(problem).parent
+        self._options = given(**options)
+        self._within = {"strategy": given(name=strategy), "simulation": given(**simulation or {})}
+        self.start_from = _source(self._fields.pop("start_from", None), self._folder)
+        """A CSV file, or a study's id."""
 
-def plan(problem: str, *, budget: int | None, seed: int | None, strategy: str | None, steps: int | None) -> Plan:
-    fields: dict[str, Any] = {"problem": problem} if problem in PROBLEMS else _read(Path(problem))
-    start_from = fields.pop("start_from", None)
-    try:
-        fields = StudyRequest(**fields).model_dump(exclude_unset=True, exclude_none=True)
-        fields |= {name: value for name, value in {"budget": budget, "seed": seed}.items() if value is not None}
-        if strategy is not None:
-            fields.setdefault("strategy", {})["name"] = strategy
-        if steps is not None:
-            fields.setdefault("simulation", {})["steps"] = steps
-        definition = define(StudyRequest(**fields))
-    except ValidationError as invalid:
-        raise refusal_of(invalid) from None
-    return Plan(
-        definition, _source(start_from, Path(problem).parent), {"overlap", "batch"} - set(fields.get("strategy", {}))
-    )
+        request = self._request(None)
+        site, designs = (request.simulation and request.simulation.site) or Site(), request.designs or Designs()
+        if not any(region.footprint for region in regions_of(site, designs).values()):
+            define(request)
+        self.derived = {"overlap", "batch"} - request.strategy.model_fields_set
+        """The strategy's settings that follow from the machine or the budget, and so don't make it another study."""
+        built_in = PROBLEMS.get(request.problem or "")
+        external = "kind" in request.evaluator.model_fields_set and request.evaluator.kind == "external"
+        simulates = built_in is not None and built_in.evaluate is None and not external
+        self.engine = (request.simulation.engine if request.simulation else "auto") if simulates else None
+
+    def definition(self, client: Client) -> Definition:
+        return define(self._request(client), client.footprint)
+
+    def simulation(self, client: Client) -> dict[str, Any]:
+        """Settings that give another shape this study's site and grid. Uploads stay uploads, to share their frame."""
+        request = self._request(client)
+        settled = define(request, client.footprint).simulation
+        if not (settled and request.simulation and (site := request.simulation.site) and site.plot):
+            raise Refusal("this study has no simulation.site.plot", field="--site")
+        site = site.model_copy(update={"baseline": site.baseline or (request.designs or Designs()).footprint})
+        update = {"site": site, "width": settled.width, "threshold": settled.threshold}
+        return request.simulation.model_copy(update=update).model_dump(exclude_none=True)
+
+    def _request(self, client: Client | None) -> StudyRequest:
+        try:
+            read = StudyRequest(**files.uploaded(self._fields, self._folder, client))
+            fields = read.model_dump(exclude_unset=True, exclude_none=True) | self._options
+            fields |= {name: fields.get(name, {}) | over for name, over in self._within.items() if over}
+            return StudyRequest(**fields)
+        except ValidationError as invalid:
+            raise refusal_of(invalid) from None
 
 
 def _read(path: Path) -> dict[str, Any]:

@@ -1,14 +1,16 @@
-"""Showing a running study: a bar in a terminal, a line now and then in a log."""
+"""Showing a running study or simulation: a bar in a terminal, a line now and then in a log."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
-from illumap.client import StudyHandle
+from illumap.client import Client, StudyHandle
 from illumap.contracts.base import ENDED
+from illumap.contracts.simulations import Simulation
 from illumap.contracts.studies import Study
 
 LINE_SECONDS = 10
@@ -17,12 +19,9 @@ LINE_SECONDS = 10
 def follow(handle: StudyHandle, console: Console, *, meanwhile: Callable[[], None]) -> Study:
     """Until the study ends."""
     study = handle.status()
-    started = printed = time.monotonic()
+    started = time.monotonic()
     before, measured, rate = study.evaluations, started, 0.0
-    with Progress(
-        BarColumn(), TextColumn("{task.description}"), console=console, disable=not console.is_terminal
-    ) as bar:
-        task = bar.add_task("")
+    with _showing(console) as show:
         while True:
             now, budget, seen = time.monotonic(), study.definition.budget, study.evaluations
             left = "estimating the time left"
@@ -30,10 +29,7 @@ def follow(handle: StudyHandle, console: Console, *, meanwhile: Callable[[], Non
                 left = f"about {_clock(max((budget - seen) / rate - (now - measured), 0))} left"
             text = f"{seen:,}/{budget:,} evaluated, {_clock(now - started)} so far"
             text += "" if study.state in ENDED else f", {'paused' if study.paused else left}"
-            bar.update(task, description=text, completed=seen, total=budget)
-            if not console.is_terminal and (now - printed >= LINE_SECONDS or study.state in ENDED):
-                console.print(text)
-                printed = now
+            show(text, seen / budget, study.state in ENDED)
             if study.state in ENDED:
                 return study
             meanwhile()
@@ -41,6 +37,40 @@ def follow(handle: StudyHandle, console: Console, *, meanwhile: Callable[[], Non
             if (study := handle.status()).evaluations > seen:
                 measured = time.monotonic()
                 rate = (study.evaluations - before) / (measured - started)
+
+
+def follow_simulation(
+    client: Client, simulation: Simulation, console: Console, *, meanwhile: Callable[[], None]
+) -> Simulation:
+    """Until it ends."""
+    started = time.monotonic()
+    with _showing(console) as show:
+        while simulation.state not in ENDED:
+            done, most = simulation.steps_done, simulation.steps
+            show(f"{done:,} of at most {most:,} steps, {_clock(time.monotonic() - started)} so far", done / most, False)
+            meanwhile()
+            simulation = client.simulation(simulation.id, wait=0.5)
+        show(f"{simulation.steps_done:,} steps", float(simulation.state == "done"), True)
+    return simulation
+
+
+@contextmanager
+def _showing(console: Console) -> Iterator[Callable[[str, float, bool], None]]:
+    """Gives a function that takes the text, the share that is done, and whether this is the last."""
+    printed = time.monotonic()
+
+    def show(text: str, share: float, last: bool) -> None:
+        nonlocal printed
+        bar.update(task, description=text, completed=share)
+        if not console.is_terminal and (time.monotonic() - printed >= LINE_SECONDS or last):
+            console.print(text)
+            printed = time.monotonic()
+
+    with Progress(
+        BarColumn(), TextColumn("{task.description}"), console=console, disable=not console.is_terminal
+    ) as bar:
+        task = bar.add_task("", total=1)
+        yield show
 
 
 def _clock(seconds: float) -> str:

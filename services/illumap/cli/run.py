@@ -2,89 +2,74 @@
 
 from pathlib import Path
 
-import typer
-from filelock import FileLock, Timeout
-from rich.console import Console
-
+from illumap.cad import MEDIA_TYPES
 from illumap.cfd.engines import FULL_BATCH
+from illumap.cfd.machine import cores
+from illumap.cli import reports
 from illumap.cli.plan import Plan
 from illumap.cli.progress import follow
+from illumap.cli.session import console, pause_others, reading, working
 from illumap.cli.stack import Stack
 from illumap.client import Client, StudyHandle
 from illumap.contracts.definitions import Definition
-from illumap.contracts.results import Archive
-from illumap.contracts.simulations import THESIS_STEPS
+from illumap.contracts.simulations import CAVEAT
 from illumap.contracts.strategies import MODEL_FREE
 from illumap.contracts.studies import Study
 from illumap.errors import Refusal
-from illumap.jobs.job import ACTIVE
+from illumap.search.wording import runs
 from illumap.settings import Settings
 
-console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+DRAWINGS = [f"designs.{format}" for format in MEDIA_TYPES]
 
 
 def run_study(plan: Plan, settings: Settings, *, out: Path, workers: int | None, port: int) -> None:
-    out.mkdir(parents=True, exist_ok=True)
-    settings.data.mkdir(parents=True, exist_ok=True)
-    simulation = plan.definition.simulation if plan.definition.evaluator.kind == "built-in" else None
-    engine = simulation.engine if simulation else None
-
-    services = ["search", "surrogate", "cfd"]
-    try:
-        with (
-            FileLock(settings.data / "run.lock", timeout=2),
-            (settings.data / "workers.log").open("ab") as log,
-            Stack(
-                settings, services, port=port, engine=engine, simulates=bool(engine), workers=workers, output=log
-            ) as stack,
-        ):
-            client = Client(stack.url, token=settings.secret)
-            handle = _find_or_create(client, _keeping_busy(stack, plan))
-            _introduce(handle.status(), stack)
-            study = follow(handle, console, meanwhile=stack.supervise)
-            if study.state != "done":
-                raise Refusal(f"the study is {study.state}: {study.reason or 'the same command resumes it'}")
-            _write(handle, study, out)
-    except Timeout:
-        raise Refusal(f"another `illumap run` is using {settings.data}; wait for it, or give another --data") from None
-    except KeyboardInterrupt:
-        console.print("Stopped. Finished evaluations are kept, and the same command carries on.")
-        raise typer.Exit(130) from None
+    options = {"port": port, "engine": plan.engine, "simulates": bool(plan.engine), "workers": workers}
+    with working(settings, out=out, **options) as (stack, client):
+        definition = plan.definition(client)
+        handle = _find_or_create(client, _keeping_busy(stack, definition, plan), plan)
+        _write(handle, finish(handle, stack), out)
 
 
-def _keeping_busy(stack: Stack, plan: Plan) -> Plan:
-    """The plan with enough simulations out for the workers, unless it says how many."""
+def estimate_study(plan: Plan, settings: Settings, *, workers: int | None) -> None:
+    with reading(settings) as client:
+        definition = plan.definition(client)
+        estimate = client.estimate_study(cores=workers or cores(), **definition.model_dump())
+    console.print(f"{definition.name}: {runs(definition.budget, definition.simulation)}.")
+    console.print(reports.designs(definition), reports.study_estimate(estimate), CAVEAT, sep="\n")
+
+
+def finish(handle: StudyHandle, stack: Stack) -> Study:
+    """Says what the study will do, and follows it until it is done."""
+    _introduce(handle, stack)
+    study = follow(handle, console, meanwhile=stack.supervise)
+    if study.state != "done":
+        raise Refusal(f"the study is {study.state}: {study.reason or 'the same command resumes it'}")
+    return study
+
+
+def _keeping_busy(stack: Stack, definition: Definition, plan: Plan) -> Definition:
+    """With enough simulations out for the workers, unless the plan says how many."""
     if "overlap" not in plan.derived:
-        return plan
-    strategy = plan.definition.strategy
-    overlap = max(strategy.overlap, 2 * len(stack.solvers), FULL_BATCH * len(stack.gpus))
-    update = {"strategy": strategy.model_copy(update={"overlap": overlap})}
-    return plan._replace(definition=plan.definition.model_copy(update=update))
+        return definition
+    overlap = max(definition.strategy.overlap, 2 * len(stack.solvers), FULL_BATCH * len(stack.gpus))
+    return definition.model_copy(update={"strategy": definition.strategy.model_copy(update={"overlap": overlap})})
 
 
-def _find_or_create(client: Client, plan: Plan) -> StudyHandle:
+def _find_or_create(client: Client, definition: Definition, plan: Plan) -> StudyHandle:
     """The same study at a budget no larger, carried on; else a new one."""
-    definition, start_from, derived = plan
+    start_from = plan.start_from
 
     def identity(of: Definition) -> dict[str, object]:
-        return of.model_dump(exclude={"budget": True, "strategy": derived})
+        return of.model_dump(exclude={"budget": True, "strategy": plan.derived, "reference": {"baseline"}})
 
-    studies = list(client.studies())
-    same = [s for s in studies if identity(s.definition) == identity(definition) and bool(s.given) == bool(start_from)]
+    same = [
+        s
+        for s in client.studies()
+        if identity(s.definition) == identity(definition) and bool(s.given) == bool(start_from)
+    ]
     fitting = [s for s in same if s.evaluations + s.pending <= definition.budget]
     found = max(fitting, key=lambda study: study.evaluations, default=None)
-
-    for other in studies:
-        if (
-            other is not found
-            and other.state in ACTIVE
-            and not other.paused
-            and other.definition.evaluator.kind == "built-in"
-        ):
-            client.study(other.id).pause()
-            console.print(
-                f"Paused the unfinished study {other.definition.name} ({other.id}); its own command resumes it."
-            )
+    pause_others(client, keep=found.id if found else None)
     if found is None:
         source = client.study(start_from) if isinstance(start_from, str) else start_from
         return client.create_study(start_from=source, **definition.model_dump())
@@ -96,18 +81,22 @@ def _find_or_create(client: Client, plan: Plan) -> StudyHandle:
     return handle
 
 
-def _introduce(study: Study, stack: Stack) -> None:
+def _introduce(handle: StudyHandle, stack: Stack) -> None:
+    study = handle.status()
     definition, address = study.definition, f"{stack.url}/v1/studies/{study.id}"
-    work = f"{definition.budget:,} evaluations"
-    if (stack.gpus or stack.solvers) and definition.simulation:
+    work, simulates = runs(definition.budget, None), bool(stack.gpus or stack.solvers)
+    if simulates:
         gpus = f"{len(stack.gpus)} GPUs" if len(stack.gpus) > 1 else "the GPU"
         pace = f"in batches on {gpus}" if stack.gpus else f"{len(stack.solvers)} at a time"
-        work = f"{definition.budget:,} simulations of {definition.simulation.steps:,} steps, {pace}"
-    console.print(f"{definition.name}: {work}, chosen by {definition.strategy.name} with seed {definition.seed}.")
-    if definition.problem == "wind":
-        console.print(
-            f"This is the short study. `illumap run wind-thesis` runs 1,024 simulations of {THESIS_STEPS:,} steps."
-        )
+        work = f"{runs(definition.budget, definition.simulation)}, {pace}"
+    if definition.reference.origin is None:
+        work += f", chosen by {definition.strategy.name} with seed {definition.seed}"
+    console.print(f"{definition.name}: {work}.")
+    if definition.designs and definition.reference.origin is None:
+        console.print(reports.designs(definition))
+    if definition.designs and simulates and study.state != "done":
+        estimate = reports.study_estimate(handle.estimate(cores=len(stack.solvers) or cores()))
+        console.print(estimate + (" The GPU should be faster." if stack.gpus else ""))
     console.print(f"While it runs, the study is at {address}")
     if definition.evaluator.kind == "external":
         console.print(f"It waits for your evaluator: POST {address}/ask, then POST {address}/tell.")
@@ -123,14 +112,6 @@ def _write(handle: StudyHandle, study: Study, out: Path) -> None:
         console.print("Predicting designs for the empty cells.")
         overlay = {"map": handle.prediction_map().id}
     paths = [handle.download(name, out / name, **overlay) for name in ("map.png", "designs.csv")]
-    console.print(_summary(study, archive))
-    console.print(f"Wrote {paths[0]} and {paths[1]}.")
-
-
-def _summary(study: Study, archive: Archive) -> str:
-    objective = archive.objective
-    text = f"{len(archive.elites):,} of {archive.cells:,} cells hold an evaluated design"
-    if objective.threshold is not None:
-        within = sum(objective.is_met(elite.standing(objective.name)) for elite in archive.elites)
-        text += f", {within:,} of them within the threshold of {objective.threshold:g} for {objective.name}"
-    return text + (f". {study.failed:,} designs could not be evaluated." if study.failed else ".")
+    console.print(reports.summary(study, archive))
+    paths += (handle.download(name, out / name) for name in DRAWINGS if study.definition.designs and archive.elites)
+    console.print(reports.wrote(paths))

@@ -71,10 +71,14 @@ class Stack(ExitStack):
         port: int = 0,
         engine: str | None = None,
         simulates: bool = True,
+        searches: bool = True,
         workers: int | None = None,
         output: IO[bytes] | None = None,
     ) -> None:
-        """cfd gets workers if it `simulates`: for `engine`, or for any. `workers` is its cores; 0 starts no worker."""
+        """cfd gets workers if it `simulates`: for `engine`, or for any. The others do if it `searches`.
+
+        `workers` is cfd's cores; 0 starts no worker.
+        """
         super().__init__()
         if settings.token is None and not is_loopback(host):
             raise Refusal(f"set ILLUMAP_TOKEN before serving on {host}; without a token illumap stays on loopback")
@@ -84,7 +88,7 @@ class Stack(ExitStack):
         # A lone service finds the others at ILLUMAP_URL.
         self._settings = settings.model_copy(update={"url": self.url}) if len(services) > 1 else settings
         self._services, self._output = services, output
-        self._commands = [[service] for service in services if service != "cfd" and workers != 0]
+        self._commands = [[service] for service in services if service != "cfd" and searches and workers != 0]
         self._simulates = simulates and "cfd" in services and workers != 0
         self._engine, self._cores = engine, workers or cores()
         self._workers: list[Worker] = []

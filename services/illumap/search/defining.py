@@ -1,21 +1,31 @@
 """From a request to the definition that a study runs with."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
 from illumap.contracts.definitions import Definition, StudyRequest
+from illumap.contracts.footprints import Footprint
 from illumap.contracts.models import MAX_ROWS
 from illumap.contracts.strategies import MAX_BATCH
 from illumap.errors import Refusal, refusal_of
 from illumap.search.problems import PROBLEMS, Problem
+from illumap.search.sites.measures import names_on
+from illumap.search.sites.settling import settle
+
+R = TypeVar("R", bound=StudyRequest)
 
 GENERATIONS = 4096  # the thesis's; a larger MAP-Elites study gets larger batches, not more of them
 
 
-def define(request: StudyRequest) -> Definition:
-    """Lays the request over its problem's defaults and settles the `auto` strategy."""
-    fields = request.model_dump(exclude_unset=True, exclude_none=True)
+def _no_uploads(id: str) -> Footprint:
+    raise Refusal("give this region as polygons, not as an upload")
+
+
+def define(request: StudyRequest, footprint: Callable[[str], Footprint] = _no_uploads) -> Definition:
+    """Lays the request over its problem's defaults, and settles its site and the `auto` strategy."""
+    fields = request.model_dump(exclude_unset=True, exclude_none=True, exclude={"reference"})
     problem = None
     if request.problem is not None:
         if (problem := PROBLEMS.get(request.problem)) is None:
@@ -25,6 +35,10 @@ def define(request: StudyRequest) -> Definition:
         defaults = {"name": request.problem, "evaluator": {"kind": "built-in"}, **problem.defaults}
         merged = ("strategy", "simulation", "evaluator")
         fields = defaults | fields | {key: defaults[key] | fields.get(key, {}) for key in merged if key in defaults}
+        if "simulation" in defaults and fields["simulation"]["preset"] != defaults["simulation"]["preset"]:
+            raise Refusal("wind runs the open preset, and wind-thesis the thesis's", field="simulation.preset")
+        if problem.on_a_site:
+            fields |= settle(_valid(StudyRequest, fields), footprint)
     elif missing := [key for key in ("parameters", "objective", "features") if key not in fields]:
         raise Refusal("name a built-in problem, or give parameters, objective and features", field=missing[0])
 
@@ -42,8 +56,12 @@ def define(request: StudyRequest) -> Definition:
 
 
 def checked(fields: dict[str, Any]) -> Definition:
+    return _valid(Definition, fields)
+
+
+def _valid(model: type[R], fields: dict[str, Any]) -> R:
     try:
-        return Definition.model_validate(fields)
+        return model.model_validate(fields)
     except ValidationError as invalid:
         raise refusal_of(invalid) from None
 
@@ -54,14 +72,18 @@ def _check(definition: Definition, problem: Problem | None) -> None:
         raise Refusal("sail needs a problem whose features are all cheap; use sphen or auto", field="strategy")
     if definition.simulation is not None and (problem is None or computed):
         raise Refusal("only the wind problems run simulations; leave this out", field="simulation")
+    if definition.designs is not None and not (problem and problem.on_a_site):
+        raise Refusal("only the problem wind has a site; leave this out", field="designs")
     if problem is None:
         if definition.evaluator.kind == "built-in":
             raise Refusal("name a built-in problem, or use the external evaluator", field="evaluator")
         return
 
     names = [p.name for p in definition.parameters]
-    if unknown := [name for name in definition.needed if name not in (*problem.values, *names)]:
-        raise Refusal(f"{definition.problem} has no value {unknown[0]!r}; it records {', '.join(problem.values)}")
+    site = definition.simulation and definition.simulation.site
+    values = names_on(site) if site else problem.values
+    if unknown := [name for name in definition.needed if name not in (*values, *names)]:
+        raise Refusal(f"{definition.problem} has no value {unknown[0]!r}; it records {', '.join(values)}")
     if any(p.choices for p in definition.parameters):
         raise Refusal(f"{definition.problem} takes numbers, not choices", field="parameters")
     if problem.outlines is not None:

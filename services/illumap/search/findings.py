@@ -13,6 +13,7 @@ import sqlalchemy as sa
 from illumap.arrays import Floats, Ints
 from illumap.context import Context
 from illumap.contracts.results import Archive, Cell, Elite, Point, View
+from illumap.contracts.simulations import CAVEAT
 from illumap.search import studies, trials
 from illumap.search.history import History
 from illumap.search.ledger import Ledger
@@ -98,7 +99,8 @@ class Findings:
             )
         ]
         objective = definition.objective.model_copy(update={"low": low, "high": high})
-        return {"objective": objective, "features": features, "cells": archive.cells}
+        caveat = CAVEAT if definition.simulation else None
+        return {"objective": objective, "features": features, "cells": archive.cells, "caveat": caveat}
 
     def cells(self, archive: archives.ArchiveBase, indices: Ints) -> list[Cell]:
         definition, (low, high) = self.task.definition, self.task.ranges.T

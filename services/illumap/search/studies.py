@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from illumap.context import Context
 from illumap.contracts.definitions import Definition
 from illumap.contracts.models import MAX_ROWS
+from illumap.contracts.simulations import CAVEAT
 from illumap.contracts.strategies import MODEL_FREE
 from illumap.contracts.studies import Study
 from illumap.errors import Refusal
@@ -123,4 +124,5 @@ def reply(study: Row) -> Study:
         "evaluations": study.samples - study.given,
         "pending": study.trials - study.samples - study.lost,
     }
-    return Study.model_validate({**study._mapping, **counts, "values": study.names})
+    caveat = CAVEAT if study.definition["simulation"] else None
+    return Study.model_validate({**study._mapping, **counts, "values": study.names, "caveat": caveat})

@@ -44,7 +44,9 @@ class Import:
     def __init__(self, file: IO[bytes]) -> None:
         self._lines = _lines(file)
         self.header = _parse(Header, *next(self._lines, (1, b"")))
-        self._definition = define(StudyRequest(**self.header.definition.model_dump()))
+        exported = self.header.definition
+        defined = define(StudyRequest(**exported.model_dump()))
+        self._definition = defined.model_copy(update={"reference": exported.reference})
         self._space, self._judge = Space(self._definition.parameters), Judge(self._definition)
 
     def begin(self, connection: sa.Connection, id: str) -> None:

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from illumap.arrays import Floats, pack, unpack
-from illumap.contracts.studies import MAX_VALUES, Sample, Trial
+from illumap.contracts.definitions import MAX_VALUES
+from illumap.contracts.studies import Sample, Trial
 from illumap.errors import Refusal
 from illumap.search import studies
 from illumap.search.outcomes import Outcome
@@ -65,11 +66,16 @@ def tally(study: Row, outcomes: Sequence[Outcome]) -> dict[str, Any]:
 
 
 def focus_on(connection: sa.Connection, study_id: str, ids: Sequence[int]) -> None:
+    studies.update(connection, study_id, focus=[row.id for row in evaluated(connection, study_id, ids, field="focus")])
+
+
+def evaluated(connection: sa.Connection, study_id: str, ids: Sequence[int], *, field: str) -> list[Row]:
+    """Each once. Refuses any that is not a usable sample."""
     rows = by_id(connection, study_id, ids)
     for id in ids:
         if id not in rows or rows[id].state != "told" or rows[id].reason:
-            raise Refusal(f"the study has no evaluated sample {id}; take ids from its archive", field="focus")
-    studies.update(connection, study_id, focus=list(dict.fromkeys(ids)))
+            raise Refusal(f"the study has no evaluated sample {id}; take ids from its archive", field=field)
+    return [rows[id] for id in dict.fromkeys(ids)]
 
 
 def amend(connection: sa.Connection, study_id: str, ids: Iterable[int], **columns: Any) -> None:

@@ -9,6 +9,7 @@ from illumap.contracts.results import View
 from illumap.errors import Refusal
 from illumap.search.defining import checked
 from illumap.search.history import Values
+from illumap.search.sites.measures import is_speedup, label_of
 
 
 def viewed(definition: Definition, view: View, values: Values) -> Definition:
@@ -21,6 +22,8 @@ def viewed(definition: Definition, view: View, values: Values) -> Definition:
         if view.goal != definition.objective.goal:
             fields["objective"]["threshold"] = None
         fields["objective"]["goal"] = view.goal
+    if fields["objective"].get("threshold") is None and fields["objective"]["goal"] == "min":
+        fields["objective"]["threshold"] = _threshold(definition, fields["objective"]["name"])
     if view.features is not None:
         own = {feature["name"]: feature for feature in fields["features"]}
         fields["features"] = [own.get(n) or _axis(definition, n, values, field="features") for n in view.features]
@@ -37,6 +40,14 @@ def viewed(definition: Definition, view: View, values: Values) -> Definition:
     return checked(fields)
 
 
+def _threshold(definition: Definition, name: str) -> float | None:
+    """On a site: the user's for any speed-up, or else what the baseline reaches."""
+    if is_speedup(name) and definition.simulation and definition.simulation.threshold:
+        return definition.simulation.threshold
+    baseline = definition.reference.baseline
+    return baseline.values.get(name) if baseline else None
+
+
 def _axis(definition: Definition, name: str, values: Values, *, field: str) -> dict[str, Any]:
     """A value on the range that its samples span."""
     if name not in values:
@@ -44,4 +55,4 @@ def _axis(definition: Definition, name: str, values: Values, *, field: str) -> d
     labels = {f.name: f.label for f in definition.features} | {definition.objective.name: definition.objective.label}
     known = values[name][np.isfinite(values[name])]
     span = {"low": known.min(), "high": known.max()} if len(known) and np.ptp(known) else {}
-    return {"name": name, "label": labels.get(name), **span}
+    return {"name": name, "label": labels.get(name) or (definition.designs and label_of(name)), **span}

@@ -15,6 +15,7 @@ from illumap.search.runners.computed import Computed
 from illumap.search.runners.external import External
 from illumap.search.runners.runner import Runner
 from illumap.search.runners.simulated import Simulated
+from illumap.search.runners.sited import Sited
 from illumap.store import tables
 from illumap.store.database import Row
 from illumap.store.records import find
@@ -55,4 +56,6 @@ def make_map(context: Context, job: Job) -> None:
 def _runner_of(context: Context, study: Row) -> Runner:
     if studies.is_external(study):
         return External(context, study)
+    if study.definition["designs"]:
+        return Sited(context, study)
     return (Computed if PROBLEMS[study.definition["problem"]].evaluate else Simulated)(context, study)

@@ -9,7 +9,7 @@ from illumap.client.models import ModelCalls
 from illumap.client.simulations import SimulationCalls
 from illumap.client.study import StudyHandle
 from illumap.client.transport import Transport
-from illumap.contracts.studies import Studies, Study
+from illumap.contracts.studies import Studies, Study, StudyEstimate
 from illumap.settings import Settings
 
 
@@ -37,6 +37,10 @@ class Client(SimulationCalls, FootprintCalls, ModelCalls):
                 raise
             study.resume()
         return study
+
+    def estimate_study(self, *, cores: int = 1, **definition: Any) -> StudyEstimate:
+        """Checks a wind study and starts nothing."""
+        return self._http.call(StudyEstimate, "POST", "/v1/studies/estimate", definition, cores=cores)
 
     def import_study(self, path: Path | str) -> StudyHandle:
         with Path(path).open("rb") as file:

@@ -11,7 +11,7 @@ from typing import Any
 from illumap.client.transport import Transport, result_of
 from illumap.contracts.base import ENDED, MAX_PAGE
 from illumap.contracts.results import Archive, Point, PredictionMap, Progress
-from illumap.contracts.studies import Leased, Receipt, Sample, Samples, Study, Trial, Trials
+from illumap.contracts.studies import Leased, Receipt, Sample, Samples, Study, StudyEstimate, Trial, Trials
 from illumap.errors import Refusal, Unavailable
 
 LEASE_SECONDS = 30  # of `evaluate`, which renews it, so that a killed evaluator's trials come back soon
@@ -107,8 +107,16 @@ class StudyHandle:
         result_of(made, made.result)
         return made
 
+    def estimate(self, *, cores: int = 1) -> StudyEstimate:
+        """Of the rest of a wind study."""
+        return self._http.call(StudyEstimate, "GET", f"{self._path}/estimate", cores=cores)
+
+    def refine(self, samples: Sequence[int] | None = None, *, paused: bool = False, **changes: Any) -> "StudyHandle":
+        """A new study that runs these samples again, with another `fidelity`, `wind` or number of `directions`."""
+        return StudyHandle(self._http, self._post("refine", {"samples": samples, **changes}, paused=paused).id)
+
     def download(self, name: str, to: Path | str | None = None, **view: Any) -> Path:
-        """`name` is map.png, progress.png, designs.csv, samples.csv or export."""
+        """`name` is map.png, progress.png, samples.csv, export, or designs.csv, .dxf, .geojson or .svg."""
         path = Path(to or name)
         partial = path.with_name(f"{path.name}.part")  # an earlier file survives a broken download
         with (

@@ -1,14 +1,17 @@
 """How a study is defined, in JSON or TOML alike."""
 
 import math
+import re
 from collections import Counter
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from illumap.contracts.base import Name, Number, Request
+from illumap.contracts.base import Id, Name, Number, Request
+from illumap.contracts.footprints import Frame
 from illumap.contracts.models import MAX_ROWS
 from illumap.contracts.simulations import Settings
+from illumap.contracts.sites import Region
 from illumap.contracts.strategies import MODEL_FREE, Strategy, StrategyName
 
 MAX_PARAMETERS = 1000
@@ -19,6 +22,9 @@ MAX_CELLS = 100_000
 MAX_CVT_CELLS = 10_000
 MAX_BUDGET = 10_000_000
 MAX_LEASE_SECONDS = 30 * 86400
+MAX_VALUES = 256
+MAX_REFINED = 256
+MAX_DESIGN_POINTS = 4_000  # in the ground, and in the user's footprint, once needless points are dropped
 DEFAULT_BUDGET = 256
 GRID_CELLS = 1024  # a grid with no stated bins has at most this many cells, and 16 bins a feature
 
@@ -105,6 +111,64 @@ class Evaluator(Request):
     lease_seconds: LeaseSeconds = Field(3600, description="A trial that is not told in this time is offered again.")
 
 
+class Limits(Request):
+    low: float | None = Field(None, gt=0, le=1e10)
+    high: float | None = Field(None, gt=0, le=1e10)
+
+
+class Designs(Request):
+    """What `wind` searches on its site: eight-point polygons, or variations of a footprint."""
+
+    footprint: Region | None = Field(None, description="The footprint to vary. It is the default baseline too.")
+    area: Limits = Field(Limits(), description="Of a design's floor, in m², without courtyards.")
+    variation: float = Field(0.15, ge=0.001, le=0.5, description="How far the footprint may be bent, turned and moved.")
+    move: bool | None = Field(
+        None, description="Whether designs move about the plot; by default, on one that is given."
+    )
+    setback: float = Field(0, ge=0, le=1e5, description="Metres to keep from the plot's boundary.")
+    cover_zones: bool = Field(False, description="Whether a design may stand on a zone.")
+    frame: Frame | None = Field(None, description="How the site's metres map back to files; by default, as uploaded.")
+
+    @field_validator("frame")
+    @classmethod
+    def _is_an_uploads(cls, frame: Frame | None) -> Frame | None:
+        if frame is None:
+            return None
+        if frame.crs and not re.fullmatch(r"[A-Za-z_]{1,16}:\w{1,32}", frame.crs):  # PROJ would take it for a path
+            raise ValueError("give the crs as a code, such as EPSG:25832")
+        unit = 1 if frame.crs and frame.metres_per_unit is None else frame.metres_per_unit or 0
+        sizes = (unit, frame.pixels_per_unit, *(frame.page or ())[2:])
+        places = (*(frame.centre or ()), *(frame.page or ()))
+        is_sane = all(1e-15 < size < 1e15 for size in sizes) and all(map(math.isfinite, places))
+        if not (is_sane and bool(frame.crs) == bool(frame.centre) and re.fullmatch(r"[ -~]{1,40}", frame.units)):
+            raise ValueError("this is no footprint's frame; copy one, or leave it out")
+        return frame
+
+
+class Compared(Request):
+    values: dict[Name, Number | None] = Field({}, max_length=MAX_VALUES)
+
+
+class Baseline(Compared):
+    simulation: Id | None = None
+
+
+class Original(Compared):
+    id: int = Field(ge=0, le=2**31 - 1)
+
+
+class Origin(Request):
+    study: Id
+    samples: list[Original] = Field(max_length=MAX_REFINED, description="In the order of this study's first trials.")
+
+
+class Reference(Request):
+    """What a study's results are compared with."""
+
+    baseline: Baseline | None = Field(None, description="The site's; it has values once it is simulated.")
+    origin: Origin | None = Field(None, description="The study whose designs this one runs again.")
+
+
 def _named(value: Any) -> Any:
     return {"name": value} if isinstance(value, str) else value
 
@@ -125,6 +189,8 @@ class StudyRequest(Request):
     archive: Tessellation = Tessellation()
     evaluator: Evaluator = Evaluator()
     simulation: Settings | None = Field(None, description="For the wind problems.")
+    designs: Designs | None = Field(None, description="For `wind`.")
+    reference: Reference = Field(Reference(), description="The study fills this in, whatever a request says.")
     strategy: Annotated[Strategy, BeforeValidator(_named, json_schema_input_type=Strategy | StrategyName)] = Strategy()
     budget: Budget = Field(DEFAULT_BUDGET, description="Evaluations to spend, failed ones included.")
     seed: int = Field(0, ge=0, lt=2**63)
@@ -132,6 +198,15 @@ class StudyRequest(Request):
         None,
         description="Whether evaluating a design again gives other values. If null, repeated designs tell.",
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_its_preset(cls, fields: Any) -> Any:
+        """The other settings are checked against the preset."""
+        match fields:
+            case {"problem": "wind-thesis", "simulation": dict(settings)}:
+                return {**fields, "simulation": {"preset": "thesis", **settings}}
+        return fields
 
 
 class Definition(StudyRequest):

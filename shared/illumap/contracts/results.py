@@ -6,7 +6,9 @@ from pydantic import BeforeValidator, Field
 
 from illumap.contracts.base import Id, Job, Name, Reply, Request
 from illumap.contracts.definitions import MAX_CVT_CELLS, MAX_FEATURES, Bins, Feature, Goal, Objective
-from illumap.contracts.studies import Sample, Settings
+from illumap.contracts.studies import Sample, Settings, TrialId
+
+MAX_DRAWN = 2_000
 
 
 def _listed(value: Any) -> Any:
@@ -17,6 +19,7 @@ def _listed(value: Any) -> Any:
 
 BinsEach = Annotated[list[Bins], Field(min_length=1, max_length=MAX_FEATURES)]
 Names = Annotated[list[Name], Field(min_length=1, max_length=MAX_FEATURES)]
+Ids = Annotated[list[TrialId], Field(min_length=1, max_length=MAX_DRAWN)]
 
 
 class Resolution(Request):
@@ -43,6 +46,15 @@ class Overlay(View):
     evaluated: bool = Field(True, description="False leaves only the prediction map.")
 
 
+class Drawn(View):
+    """Evaluated designs only."""
+
+    samples: Annotated[Ids, BeforeValidator(_listed, json_schema_input_type=str)] | None = Field(
+        None, description="Ids, with commas between. By default the elites, or all of a study that runs them again."
+    )
+    site: bool = Field(True, description="Whether to draw the plot, the neighbours, the zones and the baseline too.")
+
+
 class Cell(Reply):
     cell: int = Field(description="On a grid, counted with the last feature changing fastest.")
     centre: list[float] = Field(description="In the features' units.")
@@ -63,6 +75,7 @@ class Layout(Reply):
     objective: Objective
     features: list[Feature] = Field(description="With their ranges, and on a grid their bins.")
     cells: int
+    caveat: str | None = Field(None, description="What a wind study can't tell.")
 
 
 class Archive(Layout):

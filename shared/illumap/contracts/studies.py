@@ -5,10 +5,19 @@ from typing import Annotated, Self
 from pydantic import Field, StringConstraints, model_validator
 
 from illumap.contracts.base import MAX_WAIT_SECONDS, Id, Job, Name, Number, Page, Reply, Request
-from illumap.contracts.definitions import MAX_LEASE_SECONDS, MAX_PARAMETERS, Budget, Definition, LeaseSeconds
+from illumap.contracts.definitions import (
+    MAX_LEASE_SECONDS,
+    MAX_PARAMETERS,
+    MAX_REFINED,
+    MAX_VALUES,
+    Budget,
+    Definition,
+    LeaseSeconds,
+)
+from illumap.contracts.simulations import CAVEAT, Estimate, Fidelity
+from illumap.contracts.sites import MAX_DIRECTIONS, Wind
 from illumap.contracts.strategies import MAX_BATCH
 
-MAX_VALUES = 128
 MAX_FOCUS = 256
 MAX_GIVEN = 100_000
 
@@ -28,6 +37,7 @@ class Study(Job):
     given: int = Field(description="Samples from elsewhere, which cost no budget.")
     values: list[str] = Field(description="The names of the values recorded so far.")
     focus: list[int]
+    caveat: str | None = Field(None, description="What a wind study can't tell.")
 
 
 class Studies(Page):
@@ -46,6 +56,41 @@ class Change(Request):
         max_length=MAX_FOCUS,
         description="Samples to search for more like. An empty list ends the focus.",
     )
+
+
+class Cores(Request):
+    cores: int = Field(1, ge=1, le=100_000, description="That run simulations.")
+
+
+class StudyEstimate(Reply):
+    """What is left of a study with the `open` preset."""
+
+    simulations: int = Field(description="With the baseline's.")
+    each: Estimate
+    cores: int
+    seconds: float = Field(description="Until the study ends, on so many cores.")
+    caveat: str = CAVEAT
+
+
+class Refinement(Request):
+    """Samples to run again, as a new study."""
+
+    samples: list[TrialId] | None = Field(None, min_length=1, max_length=MAX_REFINED, description="Their ids.")
+    count: int = Field(
+        4, ge=1, le=MAX_REFINED, description="Without `samples`: the best elite in so many bands of the first feature."
+    )
+    fidelity: Fidelity | None = Field(None, description="By default the next finer.")
+    wind: list[Wind] | None = Field(None, min_length=1, max_length=MAX_DIRECTIONS, description="By default the same.")
+    directions: int | None = Field(
+        None, ge=1, le=MAX_DIRECTIONS, description="So many winds of equal weight, evenly spaced from the main one."
+    )
+    name: Name | None = None
+
+    @model_validator(mode="after")
+    def _has_one_wind(self) -> Self:
+        if self.wind is not None and self.directions is not None:
+            raise ValueError("give either wind or directions")
+        return self
 
 
 class Ask(Request):

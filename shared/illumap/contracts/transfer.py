@@ -5,9 +5,9 @@ from typing import Literal
 from pydantic import Field
 
 from illumap.contracts.base import Name, Number, Request
-from illumap.contracts.definitions import MAX_BUDGET, MAX_PARAMETERS, Definition
+from illumap.contracts.definitions import MAX_BUDGET, MAX_PARAMETERS, MAX_VALUES, Definition
 from illumap.contracts.strategies import MAX_BATCH
-from illumap.contracts.studies import MAX_FOCUS, MAX_VALUES, GivenValues, Reason, TrialId
+from illumap.contracts.studies import MAX_FOCUS, GivenValues, Reason, TrialId
 
 MAX_LINE_BYTES = 8 * 2**20
 MAX_UNPACKED_BYTES = 4 * 2**30

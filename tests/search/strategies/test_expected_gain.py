@@ -61,7 +61,7 @@ def test_cheap_values_are_computed_not_modelled():
 
     study = Study(
         evaluate,
-        problem="wind",
+        problem="wind-thesis",
         strategy="expected-gain",
         objective={"name": "perimeter", "goal": "min", "low": 0, "high": 5},
         features=[{"name": "area", "low": 0.01, "high": 0.6, "bins": 64}],

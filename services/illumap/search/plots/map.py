@@ -9,19 +9,23 @@ import shapely
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
-from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.collections import LineCollection, PathCollection, PolyCollection
 from matplotlib.colors import ListedColormap, Normalize, TwoSlopeNorm
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, FigureBase
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
+from matplotlib.path import Path
 
 from illumap.arrays import Bools, Floats
 from illumap.contracts.definitions import Feature, Objective
 from illumap.contracts.results import Archive, Cell, Elite, PredictedElite
+from illumap.contracts.simulations import CAVEAT
 from illumap.contracts.studies import Study
 from illumap.pictures import png
+from illumap.search.plots.footprints import Footprints, fitted, plan
 from illumap.search.plots.tiles import tiles
-from illumap.search.problems import PROBLEMS
+from illumap.search.sites.shapes import shapes_of
+from illumap.search.wording import is_the_baselines, runs
 
 INK = "#1b1b1b"
 THRESHOLD: dict[str, Any] = {"color": "#7a0177", "linewidth": 2.2}
@@ -32,15 +36,17 @@ HOLLOW: dict[str, Any] = {
     "linewidth": 0.7,
     "linestyle": (0, (2, 1.2)),
 }
+PLOT: dict[str, Any] = {"facecolor": "none", "edgecolor": "#00000050", "linewidth": 0.4}
 HATCH: dict[str, Any] = {"hatch": "////", "hatchcolor": "#00000040"}
 SMALLEST_FOOTPRINT = 1 / 64  # of the panel; below it they would only darken the colours
+PLAN_INCHES = 2.8
 
 
 class Designs(NamedTuple):
     cells: list[Cell]
     objective: Floats
     predicted: Bools
-    outlines: Floats | None
+    footprints: Footprints | None
 
 
 def picture(study: Study, archive: Archive, predictions: Sequence[PredictedElite]) -> bytes:
@@ -48,22 +54,29 @@ def picture(study: Study, archive: Archive, predictions: Sequence[PredictedElite
     panels: list[tuple[int, ...]] = list(combinations(range(len(archive.features)), 2)) or [(0,)]
     columns = min(len(panels), 3 if len(panels) <= 6 else 5)
     rows = -(-len(panels) // columns)
+    width, height = (11.5, 11 if len(archive.features) == 2 else 3.6)
+    if len(panels) > 1:
+        width, height = 4 * columns + 1.5, 3.8 * rows + 1.2
+    site = study.definition.simulation and study.definition.simulation.site
 
     def draw(figure: Figure) -> None:
         colours = _colours(archive.objective, designs.objective)
-        all_axes = [figure.add_subplot(rows, columns, i + 1) for i in range(len(panels))]
+        main: FigureBase = figure
+        if site:
+            halves = figure.add_gridspec(1, 2, width_ratios=[width, PLAN_INCHES])
+            main = figure.add_subfigure(halves[0])
+            plan(figure.add_subfigure(halves[1]).add_subplot(), site)
+        all_axes = [main.add_subplot(rows, columns, i + 1) for i in range(len(panels))]
         for axes, shown in zip(all_axes, panels, strict=True):
             _panel(axes, archive, designs, shown, colours)
-        bar = figure.colorbar(colours, ax=all_axes, shrink=0.8, label=_label(archive.objective))
+        bar = main.colorbar(colours, ax=all_axes, shrink=0.8, label=_label(archive.objective))
         bar.ax.set_yscale("linear")
         if archive.objective.threshold is not None:
             bar.ax.axhline(archive.objective.threshold, **THRESHOLD)
         figure.suptitle(_title(study, archive), fontsize=12, wrap=True)
         _legend(figure, study, archive.objective, designs)
 
-    if len(panels) > 1:
-        return png(draw, inches=(4 * columns + 1.5, 3.8 * rows + 1.2))
-    return png(draw, inches=(11.5, 11 if len(archive.features) == 2 else 3.6))
+    return png(draw, inches=(width + PLAN_INCHES, max(height, 5)) if site else (width, height))
 
 
 def _designs(study: Study, archive: Archive, predictions: Sequence[PredictedElite]) -> Designs:
@@ -71,10 +84,10 @@ def _designs(study: Study, archive: Archive, predictions: Sequence[PredictedElit
     objective = [elite.standing(name) for elite in elites]
     objective += [p.predicted[name].mean for p in predictions]
     everything: list[Elite | PredictedElite] = [*elites, *predictions]
-    problem, outlines = PROBLEMS.get(study.definition.problem or ""), None
-    if problem and problem.outlines and everything:
-        outlines = problem.outlines(np.array([list(design.parameters.values()) for design in everything]))
-    return Designs(list(everything), np.array(objective, float), np.arange(len(everything)) >= len(elites), outlines)
+    drawn = len(archive.features) > 1 and len(everything) <= SMALLEST_FOOTPRINT**-2
+    shapes = shapes_of(study.definition, [design.parameters for design in everything]) if drawn else None
+    footprints = fitted(study.definition, shapes) if shapes else None
+    return Designs(list(everything), np.array(objective, float), np.arange(len(everything)) >= len(elites), footprints)
 
 
 def _colours(objective: Objective, values: Floats) -> ScalarMappable:
@@ -109,11 +122,11 @@ def _panel(axes: Axes, archive: Archive, designs: Designs, shown: Sequence[int],
         fills = colours.to_rgba(values[which])
         style |= HATCH if guessed else {}
         axes.add_collection(PolyCollection([rings[i] for i in which], facecolors=fills, **style), False)
-        if designs.outlines is not None and len(shown) == 2 and placed.size >= SMALLEST_FOOTPRINT:
-            outlines = designs.outlines[placed.shown[which]]
-            outlines = outlines - (outlines.min(axis=1, keepdims=True) + outlines.max(axis=1, keepdims=True)) / 2
-            footprints = list(placed.centres[which, None] + 0.88 * placed.size * outlines)
-            axes.add_collection(PolyCollection(footprints, **(HOLLOW if guessed else SOLID), **unit), False)
+        if designs.footprints and placed.size >= SMALLEST_FOOTPRINT:
+            paths, plot = designs.footprints
+            centres, size = placed.centres[which], 0.88 * placed.size
+            _stamp(axes, [plot] * len(which) if plot else [], centres, size, PLOT)
+            _stamp(axes, [paths[i] for i in placed.shown[which]], centres, size, HOLLOW if guessed else SOLID)
 
     if objective.threshold is not None:
         passing = [shape for shape, v in zip(placed.shapes, values, strict=True) if objective.is_met(v)]
@@ -132,9 +145,14 @@ def _panel(axes: Axes, archive: Archive, designs: Designs, shown: Sequence[int],
         axes.set_yticks([])
 
 
+def _stamp(axes: Axes, paths: Sequence[Path], centres: Floats, size: float, style: dict[str, Any]) -> None:
+    placed = [Path(centre + size * np.asarray(p.vertices), p.codes) for p, centre in zip(paths, centres, strict=False)]
+    axes.add_collection(PathCollection(placed, transform=axes.transAxes, **style), False)
+
+
 def _legend(figure: Figure, study: Study, objective: Objective, designs: Designs) -> None:
     evaluated = "Simulated" if study.definition.simulation else "Evaluated"
-    shaped = designs.outlines is not None
+    shaped = designs.footprints is not None
     handles: list[Patch | Line2D] = [
         Patch(facecolor=INK if shaped else "#8fb8d8", label=f"{evaluated} ({(~designs.predicted).sum():,})")
     ]
@@ -142,20 +160,26 @@ def _legend(figure: Figure, study: Study, objective: Objective, designs: Designs
         label = f"Predicted only ({designs.predicted.sum():,})"
         handles.append(Patch(label=label, **HATCH, **HOLLOW))
     if objective.threshold is not None:
-        within = f"{objective.name} {'≥' if objective.goal == 'max' else '≤'} {objective.threshold:g}"
-        kind = "nuisance threshold" if study.definition.simulation else "threshold"
-        handles.append(Line2D([], [], label=f"Within the {kind}, {within}", **THRESHOLD))
+        within = f"{objective.name} {'≥' if objective.goal == 'max' else '≤'} {objective.threshold:.4g}"
+        kind = "Within the nuisance threshold" if study.definition.simulation else "Within the threshold"
+        kind = "No worse than the baseline" if is_the_baselines(study.definition, objective) else kind
+        handles.append(Line2D([], [], label=f"{kind}, {within}", **THRESHOLD))
     note = "Designs beyond an axis's range stand in its edge cells."
-    if study.definition.simulation:
-        note = f"The wind blows upward. {note} A two-dimensional flow compares plans; it gives no comfort class."
-    figure.legend(handles=handles, loc="outside lower center", ncols=3, frameon=False, title=note, title_fontsize=9)
+    if simulation := study.definition.simulation:
+        if not simulation.site:
+            note = f"The wind blows upward. {note}"
+        elif designs.footprints:
+            note = f"Footprints are to one scale, {'on the plot' if designs.footprints.plot else 'centred'}. {note}"
+        note += f"\n{CAVEAT}"
+    legend = figure.legend(
+        handles=handles, loc="outside lower center", ncols=3, frameon=False, title=note, title_fontsize=9
+    )
+    legend.get_title().set_multialignment("center")
 
 
 def _title(study: Study, archive: Archive) -> str:
     definition, objective = study.definition, archive.objective
-    spent = f"{study.evaluations:,} evaluations"
-    if definition.simulation:
-        spent = f"{study.evaluations:,} simulations of {definition.simulation.steps:,} steps"
+    spent = runs(study.evaluations, definition.simulation)
     best = f"the {'highest' if objective.goal == 'max' else 'lowest'} {objective.name} in each cell"
     return f"{definition.name or 'Study'}: {best}, from {spent}"
 

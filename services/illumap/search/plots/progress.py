@@ -6,6 +6,7 @@ from matplotlib.figure import Figure
 
 from illumap.contracts.definitions import Definition
 from illumap.contracts.results import Point
+from illumap.contracts.simulations import CAVEAT
 from illumap.pictures import png
 
 COLUMNS = 3
@@ -23,6 +24,8 @@ def picture(definition: Definition, points: Sequence[Point]) -> bytes:
 
     def draw(figure: Figure) -> None:
         figure.suptitle(definition.name or "Progress", fontweight="bold")
+        if definition.simulation:
+            figure.supxlabel(CAVEAT, fontsize=9)
         for i, (title, curve) in enumerate(curves.items()):
             axes = figure.add_subplot(rows, COLUMNS, i + 1, title=title, xlabel="Evaluations")
             axes.plot([point.evaluations for point in points], curve, marker=".")  # type: ignore[arg-type]

@@ -24,3 +24,5 @@ class Problem:
     """The values that a strategy may compute without spending an evaluation."""
     outlines: Callable[[Floats], Floats] | None = None
     """(n, points, 2), for designs that have a shape."""
+    on_a_site: bool = False
+    """Then its parameters, values and shapes follow from the site, in `sites`."""

@@ -1,7 +1,5 @@
 """Wind nuisance around a building's footprint (Hagg 2021, section 4.1.5)."""
 
-from dataclasses import replace
-
 from illumap.arrays import Floats
 from illumap.outlines import express
 from illumap.search.history import Values
@@ -39,12 +37,13 @@ WIND_THESIS = Problem(
     outlines=express,
 )
 
-WIND = replace(
-    WIND_THESIS,
-    defaults={
-        **WIND_THESIS.defaults,
-        "simulation": {"preset": "thesis", "steps": 40_000},
-        "strategy": {"overlap": 8},
-        "budget": 192,
-    },
+WIND = Problem(
+    defaults={"simulation": {"preset": "open"}, "strategy": {"overlap": 8}, "budget": 192},
+    values=(),
+    evaluate=None,
+    on_a_site=True,
 )
+SQUARE_PLOT = [(-20.0, -20.0), (20.0, -20.0), (20.0, 20.0), (-20.0, 20.0)]
+BASELINE_BLOCK = [(-12.0, -12.0), (12.0, -12.0), (12.0, 12.0), (-12.0, 12.0)]
+# On that plot at draft. Any other study takes its ranges from its first samples.
+RANGES = {"speedup": {"low": 1.15, "high": 1.55}, "turbulence": {"low": 1.2, "high": 6.0}}

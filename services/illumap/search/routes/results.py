@@ -39,7 +39,7 @@ blueprint = APIBlueprint("results", __name__, tag="Results")
 @blueprint.output(Archive)
 def archive(id: str, view: View) -> Archive:
     """The best evaluated design in each cell"""
-    return _findings(id, view).archive()
+    return findings_of(id, view).archive()
 
 
 @blueprint.get("/studies/<id>/progress")
@@ -47,7 +47,7 @@ def archive(id: str, view: View) -> Archive:
 @blueprint.output(Progress)
 def progress(id: str, view: View) -> Progress:
     """Coverage, QD score and model error against evaluations spent"""
-    return Progress(points=list(_findings(id, view).progress()))
+    return Progress(points=list(findings_of(id, view).progress()))
 
 
 @blueprint.post("/studies/<id>/maps")
@@ -100,7 +100,7 @@ def progress_picture(id: str, view: View) -> Response:
     """A picture of the progress"""
     from illumap.search.plots.progress import picture
 
-    findings = _findings(id, view)
+    findings = findings_of(id, view)
     return Response(picture(findings.task.definition, list(findings.progress())), mimetype="image/png")
 
 
@@ -114,7 +114,7 @@ def _owned(study_id: str, row: Row) -> Row:
     return row
 
 
-def _findings(id: str, view: View) -> "Findings":
+def findings_of(id: str, view: View) -> "Findings":
     from illumap.search.findings import Findings
 
     return Findings(context(), find(context().store, tables.studies, id), view)
@@ -129,7 +129,7 @@ def _overlaid(id: str, overlay: Overlay) -> tuple["Findings", Archive, list[Pred
             raise Refusal("a prediction map has its own features and resolution; leave those out", field="map")
         predictions = predictions_of(id, overlay.map).predictions
         view = View(**find(context().store, tables.maps, overlay.map).request)
-    findings = _findings(id, view)
+    findings = findings_of(id, view)
     archive = findings.archive()
     if not overlay.evaluated:
         archive.elites = []

@@ -1,6 +1,7 @@
 """Creating, steering and moving studies."""
 
 import logging
+from contextlib import suppress
 
 import sqlalchemy as sa
 from apiflask import APIBlueprint, EmptySchema
@@ -13,6 +14,7 @@ from illumap.errors import Refusal, Unavailable
 from illumap.jobs.job import ACTIVE
 from illumap.search import studies, transfer, trials
 from illumap.search.defining import define
+from illumap.search.sites.estimating import estimate
 from illumap.store import tables
 from illumap.store.records import find, page
 from illumap.web.app import context
@@ -29,7 +31,10 @@ log = logging.getLogger(__name__)
 @blueprint.output(Study, 202)
 def create(body: StudyRequest, query: Creation) -> Study:
     """Start a study"""
-    definition, fresh = define(body), studies.new_id()
+    definition, fresh = define(body, context().cfd.footprint), studies.new_id()
+    if definition.designs:
+        with suppress(Unavailable):  # the study waits for cfd
+            estimate(context().cfd, definition)  # refuses a site that can't be simulated
     with context().store.begin() as connection:
         if (id := claim(connection, fresh, body)) == fresh:
             studies.settle(context(), connection, studies.create(connection, id, definition, paused=query.paused))
@@ -137,7 +142,9 @@ def _halt(id: str, **columns: object) -> Study:
         if study.state in ACTIVE:
             studies.update(connection, id, **columns)
         out = sa.select(c.simulation).where(c.study_id == id, c.state == "open", c.simulation.is_not(None))
-        simulations = connection.scalars(out.order_by(c.id.desc())).all()
+        simulations = list(connection.scalars(out.order_by(c.id.desc())))
+        if (baseline := studies.definition_of(study).reference.baseline) and not baseline.values:
+            simulations += filter(None, [baseline.simulation])
     try:
         for simulation in simulations:
             context().cfd.cancel_simulation(simulation)

@@ -4,6 +4,8 @@ Results are taken in the order of their trials, however they finish. So the stud
 workers or on restarts, and the strategy's `overlap` keeps the workers busy while it chooses.
 """
 
+from typing import Any
+
 from illumap.arrays import Floats
 from illumap.context import Context
 from illumap.contracts.simulations import Result, Settings
@@ -21,6 +23,7 @@ MAX_LOST_IN_A_ROW = 8
 class Simulated(Runner):
     def __init__(self, context: Context, study: Row) -> None:
         super().__init__(context, study)
+        self.settings = self.definition.simulation or Settings()
         self._posted: dict[int, str | Outcome] = {}
 
     def step(self, job: Job, study: Row) -> bool:
@@ -37,43 +40,54 @@ class Simulated(Runner):
                 trials.record(connection, latest, {pending[0]: outcome})
         return True
 
+    def shape(self, design: Floats) -> dict[str, Any]:
+        return {"genome": design.tolist()}
+
+    def values(self, design: Floats, result: Result) -> dict[str, float | None]:
+        problem = PROBLEMS[self.definition.problem or ""]
+        cheap = {name: float(column[0]) for name, column in problem.cheap(design[None]).items()}
+        return result.model_dump(include=set(problem.values)) | cheap
+
+    def must_be_run(self, design: Floats) -> bool:
+        """Whether no other design can stand in for it."""
+        return False
+
+    def start(self, shape: dict[str, Any]) -> str:
+        return self.context.cfd.start_simulation(shape, **dict(self.settings)).id
+
     def _post(self, job: Job, designs: dict[int, Floats]) -> None:
-        settings = (self.definition.simulation or Settings()).model_dump()
-        for id, genome in designs.items():
+        for id, design in designs.items():
             try:
-                self._posted[id] = self.context.cfd.start_simulation({"genome": genome.tolist()}, **settings).id
+                self._posted[id] = self.start(self.shape(design))
             except Refusal as refusal:
-                if refusal.field != "shape.genome":
+                if not (refusal.field or "").startswith("shape"):
                     raise
                 self._posted[id] = Outcome({}, refusal.detail)
             else:
                 with job.store.begin() as connection:
                     trials.amend(connection, job.id, [id], simulation=self._posted[id])
 
-    def _collect(self, job: Job, study: Row, id: int, genome: Floats) -> Outcome | None:
+    def _collect(self, job: Job, study: Row, id: int, design: Floats) -> Outcome | None:
         if isinstance(posted := self._posted[id], Outcome):
             return posted
         simulation = self.context.cfd.simulation(posted, wait=2)
         if simulation.result:
-            return self._outcome(genome, simulation.result)
+            return self.judge(design.tolist(), self.values(design, simulation.result))
         if simulation.diverged:
             return Outcome({}, simulation.reason)
         if simulation.state == "cancelled":
             self._posted.clear()  # a pause cancels them all, and posting one again is harmless
         if simulation.state == "failed":
-            self._lose(job, study, id, simulation.reason)
+            self._lose(job, study, id, design, simulation.reason)
         return None
 
-    def _outcome(self, genome: Floats, result: Result) -> Outcome:
-        problem = PROBLEMS[self.definition.problem or ""]
-        cheap = {name: float(column[0]) for name, column in problem.cheap(genome[None]).items()}
-        return self.judge(genome.tolist(), result.model_dump(include=set(problem.values)) | cheap)
-
-    def _lose(self, job: Job, study: Row, id: int, reason: str | None) -> None:
+    def _lose(self, job: Job, study: Row, id: int, design: Floats, reason: str | None) -> None:
         """A fault of the workers is no fact about the design, so it gives no sample and costs no budget."""
         with self.writing(job, study) as (connection, latest):
             trials.amend(connection, job.id, [id], state="lost", reason=reason)
-            studies.update(connection, job.id, lost=latest.lost + 1)
+            latest = studies.update(connection, job.id, lost=latest.lost + 1)
+            if self.must_be_run(design):
+                trials.add(connection, latest, [trials.New(design)])
             recent = trials.by_id(connection, job.id, range(id - MAX_LOST_IN_A_ROW + 1, id + 1)).values()
         if sum(row.state == "lost" for row in recent) == MAX_LOST_IN_A_ROW:
             raise Refusal(f"{MAX_LOST_IN_A_ROW} simulations in a row were lost, the last because: {reason}")

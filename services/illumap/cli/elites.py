@@ -1,0 +1,89 @@
+"""`illumap refine` and `illumap export`: what follows a study in the store."""
+
+from pathlib import Path
+from typing import Any
+
+from illumap.cad import MEDIA_TYPES
+from illumap.cfd.machine import cores
+from illumap.cli import files, reports
+from illumap.cli.run import DRAWINGS, finish
+from illumap.cli.session import console, pause_others, reading, working
+from illumap.client import Client
+from illumap.contracts.simulations import CAVEAT
+from illumap.contracts.studies import Study
+from illumap.errors import Refusal
+from illumap.settings import Settings
+
+
+def refine_study(
+    which: str | None, changes: dict[str, Any], settings: Settings, *, out: Path, workers: int | None, estimate: bool
+) -> None:
+    with reading(_existing(settings)) as client:
+        first = _find(client, which, settings)
+        changes = files.uploaded(changes, Path(), client)
+        if estimate:
+            _estimate(client, first, changes, workers)
+            return
+    engine = first.definition.simulation.engine if first.definition.simulation else "auto"
+    with working(settings, out=out, engine=engine, workers=workers) as (stack, client):
+        handle = client.study(first.id).refine(paused=True, **changes)
+        made = handle.status()
+        for other in client.studies():
+            if other.id != made.id and _identity(other) == _identity(made):
+                handle.delete()
+                handle = client.study(other.id)
+                break
+        pause_others(client, keep=handle.id)
+        handle.resume()
+        study, samples = finish(handle, stack), list(handle.samples())
+        console.print(reports.refinement(study, samples, first))
+        for failed in (sample for sample in samples if sample.reason):
+            console.print(f"A design could not be evaluated: {failed.reason}")
+        console.print(CAVEAT)
+        paths = [handle.download("samples.csv", out / "refined.csv")]
+        paths += (handle.download(name, out / name.replace("designs", "refined")) for name in DRAWINGS)
+        console.print(reports.wrote(paths))
+
+
+def export_designs(file: Path, which: str | None, settings: Settings, **query: Any) -> None:
+    format = {"json": "geojson"}.get(suffix := file.suffix.lower().lstrip("."), suffix)
+    if format not in MEDIA_TYPES:
+        raise Refusal(f"give {file.name} one of the endings {', '.join(f'.{each}' for each in MEDIA_TYPES)}")
+    with reading(_existing(settings)) as client:
+        study = _find(client, which, settings)
+        file.parent.mkdir(parents=True, exist_ok=True)
+        client.study(study.id).download(f"designs.{format}", file, **query)
+    console.print(f"Wrote {file}, from the study {study.definition.name} ({study.id}).")
+    if study.caveat:
+        console.print(study.caveat)
+
+
+def _estimate(client: Client, first: Study, changes: dict[str, Any], workers: int | None) -> None:
+    handle = client.study(first.id).refine(paused=True, **changes)
+    try:
+        console.print(reports.study_estimate(handle.estimate(cores=workers or cores())), CAVEAT, sep="\n")
+    finally:
+        handle.delete()
+
+
+def _identity(study: Study) -> dict[str, Any]:
+    return study.definition.model_dump(exclude={"reference": {"baseline"}})
+
+
+def _existing(settings: Settings) -> Settings:
+    if settings.database_url is None and not settings.data.is_dir():
+        raise Refusal(f"there is no store in {settings.data}; start with `illumap run`, or give --data")
+    return settings
+
+
+def _find(client: Client, which: str | None, settings: Settings) -> Study:
+    """The latest of that id or name, or else the latest search."""
+    studies = list(client.studies())
+    if which is None:
+        found = [s for s in studies if s.definition.reference.origin is None]
+    else:
+        found = [s for s in studies if which in (s.id, s.definition.name)]
+    if not found:
+        known = ", ".join(f"{s.definition.name} ({s.id})" for s in studies[-10:]) or "none"
+        raise Refusal(f"there is no such study in {settings.data}; it has {known}", field="--study")
+    return found[-1]

@@ -1,0 +1,77 @@
+"""`illumap simulate`: one building's flow, with its pictures and fields."""
+
+import time
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from illumap.cli import files, reports
+from illumap.cli.plan import Plan
+from illumap.cli.progress import follow_simulation
+from illumap.cli.session import console, pause_others, reading, working
+from illumap.client import Client
+from illumap.contracts.simulations import CAVEAT, OpenResult, Simulation, SimulationRequest
+from illumap.errors import Refusal, refusal_of
+from illumap.settings import Settings
+
+
+def simulate(
+    fields: dict[str, Any], study: Plan | None, settings: Settings, *, out: Path, workers: int | None, each: bool
+) -> None:
+    """`fields` are those of a request, with files for regions. They are laid over those of the `study`."""
+    _checked(fields)
+    engine = fields.get("engine") or (study and study.engine) or "auto"
+    with working(settings, out=out, engine=engine, workers=workers, searches=False) as (stack, client):
+        request = _announced(client, fields, study)
+        pause_others(client)
+        started, simulation = time.monotonic(), client.start_simulation(**request)
+        try:
+            simulation = follow_simulation(client, simulation, console, meanwhile=stack.supervise)
+        except KeyboardInterrupt:
+            client.cancel_simulation(simulation.id)  # or the next command's workers would take it up
+            raise
+        if (result := simulation.result) is None:
+            raise Refusal(f"the simulation is {simulation.state}: {simulation.reason or 'run it again'}")
+        console.print(f"Done after {reports.duration(time.monotonic() - started)}.")
+        report = reports.open_result(result) if isinstance(result, OpenResult) else reports.thesis_result(result)
+        for part in (*report, CAVEAT):
+            console.print(part)
+        console.print(reports.wrote(_write(client, simulation, out, each=each)))
+
+
+def estimate_simulation(fields: dict[str, Any], study: Plan | None, settings: Settings) -> None:
+    if _checked(fields).preset != "open":
+        raise Refusal("only the open preset has an estimate", field="--estimate")
+    with reading(settings) as client:
+        _announced(client, fields, study)
+    console.print(CAVEAT)
+
+
+def _checked(fields: dict[str, Any]) -> SimulationRequest:
+    try:
+        return SimulationRequest(**files.uploaded(fields, Path(), None))
+    except ValidationError as invalid:
+        raise refusal_of(invalid) from None
+
+
+def _announced(client: Client, fields: dict[str, Any], study: Plan | None) -> dict[str, Any]:
+    request = files.uploaded(fields, Path(), client)
+    if study:
+        under = study.simulation(client)
+        request = under | request | {"site": under["site"] | request.get("site", {})}
+    if _checked(fields).preset == "open":
+        console.print(f"The simulation has {reports.simulation_estimate(client.estimate_simulation(**request))}")
+    return request
+
+
+def _write(client: Client, simulation: Simulation, out: Path, *, each: bool) -> list[Path]:
+    (summary := out / "result.json").write_text(simulation.model_dump_json(indent=2), "utf-8")
+    paths = [client.download_simulation(simulation.id, name, out / name) for name in simulation.files]
+    if each and isinstance(simulation.result, OpenResult):
+        for direction in (flow.direction for flow in simulation.result.directions):
+            (folder := out / f"from-{direction:g}").mkdir(exist_ok=True)
+            for name in simulation.files:
+                client.download_simulation(simulation.id, name, folder / name, direction=direction)
+            paths.append(folder)
+    return [summary, *paths]

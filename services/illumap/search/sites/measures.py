@@ -1,0 +1,49 @@
+"""The values that a simulation on a site gives."""
+
+from illumap.contracts.simulations import Exposure, Measures, OpenResult
+from illumap.contracts.sites import Site
+
+OVERALL = [*(name for name in Measures.model_fields if name != "zones"), "worst_speedup", "worst_direction"]
+GEOMETRY = ["area", "perimeter"]
+EARLIER = "earlier_"  # starts the names of a sample's values in the study that it was taken from
+LABELS = {
+    "speedup": "Speed-up (highest mean speed / free wind)",
+    "worst_speedup": "Speed-up in the worst direction",
+    "gust": "Gust (mean + 3σ, over the free wind)",
+    "area_above": "Ground above the threshold (m²)",
+    "turbulence": "Turbulence (dimensionless enstrophy)",
+    "area": "Floor area (m²)",
+    "perimeter": "Perimeter (m)",
+    "drag": "Drag coefficient",
+    "lift": "Lift coefficient",
+}
+
+
+def names_on(site: Site) -> list[str]:
+    return [*GEOMETRY, *OVERALL, *(f"{zone.name}.{name}" for zone in site.zones for name in Exposure.model_fields)]
+
+
+def values_of(result: OpenResult) -> dict[str, float | None]:
+    """Speed-up first, and without the areas above a threshold where there is none."""
+    values = {name: getattr(result, name) for name in sorted(OVERALL, key=lambda name: not is_speedup(name))}
+    values |= {f"{zone}.{name}": value for zone, exposure in result.zones.items() for name, value in exposure}
+    return {
+        name: None if value is None else float(value)
+        for name, value in values.items()
+        if result.threshold is not None or not kind_of(name).startswith("area_above")
+    }
+
+
+def kind_of(name: str) -> str:
+    """The name without its zone."""
+    return name.rpartition(".")[2]
+
+
+def is_speedup(name: str) -> bool:
+    return kind_of(name) in ("speedup", "worst_speedup")
+
+
+def label_of(name: str) -> str | None:
+    zone, _, kind = name.rpartition(".")
+    label = LABELS.get(kind)
+    return f"{zone}: {label}"[:200] if zone and label else label
