@@ -96,16 +96,30 @@ class Domain:
         return zones
 
     @cached_property
-    def wake(self) -> tuple[Bools, float]:
-        """Where turbulence counts, and the area in cells that it is averaged over, buildings included.
+    def clearance(self) -> Floats:
+        """Each cell's distance in cells from the nearest wall: 0 where there is no wind, and endless beyond a disc.
 
-        Beside a wall, vorticity grows without end as cells shrink, so half a disc around each building is left out.
+        Cells are weighted by it, since counting them in or out would make results jump as a wall moves.
+        """
+        buildings, distance = self.scene.shape | self.scene.neighbours, np.where(self.air, np.inf, 0)
+        near = self.air & self.cells_in(buildings.buffer(self.scene.disc / 2 + self.cell))
+        walls = shapely.STRtree(shapely.get_parts(buildings))
+        found = walls.query_nearest(shapely.points(*self._centres[:, near]), return_distance=True, all_matches=False)
+        distance[near] = found[1] / self.cell
+        return distance
+
+    @cached_property
+    def wake(self) -> tuple[Floats, float]:
+        """How far each cell counts for turbulence, and the area in cells that it is averaged over, buildings included.
+
+        Beside a wall, vorticity grows as cells shrink, so half a disc around each building is left out.
         """
         reach = WAKE * self.grade.cells
         low, high = self._site.min(axis=0) - reach[0], self._site.max(axis=0) + reach[1]
         cells = np.moveaxis(np.indices(self.air.shape), 0, -1) + RIM - self.extent.offset
-        near = self.cells_in((self.scene.shape | self.scene.neighbours).buffer(self.scene.disc / 2))
-        return ((low < cells) & (cells < high)).all(axis=-1) & self.air & ~near, float(np.prod(high - low))
+        depth = np.minimum(cells - low, high - cells).min(axis=-1)
+        depth = np.minimum(depth, self.clearance - self.scene.disc / self.cell / 2)
+        return np.clip(depth + 0.5, 0, 1), float(np.prod(high - low))
 
     def cells_in(self, region: shapely.Geometry) -> Bools:
         return shapely.intersects_xy(region, *self._centres)

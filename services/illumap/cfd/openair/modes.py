@@ -27,11 +27,12 @@ class Mode(NamedTuple):
 def dominant(film: Floats, frame_time: float) -> list[Mode]:
     """The strongest first, each pair of conjugates once."""
     snapshots = film.reshape(len(film), -1).T
+    rank = min(
+        RANK, int(np.linalg.matrix_rank(snapshots.T @ snapshots)), len(film) - 1
+    )  # PyDMD ignores a NumPy integer
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Input data condition number")  # a periodic flow has few modes
-        dmd = DMD(svd_rank=min(RANK, np.linalg.matrix_rank(snapshots.T @ snapshots), len(film) - 1), opt=True).fit(
-            snapshots
-        )
+        dmd = DMD(svd_rank=max(1, rank), exact=True, opt=True).fit(snapshots)
     frequencies = np.angle(dmd.eigs) / (2 * np.pi * frame_time)
     amplitudes = np.sqrt(2 * np.mean(np.abs(dmd.dynamics) ** 2, axis=1) * np.mean(np.abs(dmd.modes) ** 2, axis=0))
     return [

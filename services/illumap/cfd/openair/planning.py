@@ -21,7 +21,18 @@ LONG_ENOUGH = 1e8  # cell updates, for a run's time to be more than its overhead
 
 
 def prepare(request: SimulationRequest, store: sa.Engine) -> Case:
-    return case_of(request, Scene.of(request, partial(read_footprint, store)))
+    return case_of(request, _scene(request, store))
+
+
+def _scene(request: SimulationRequest, store: sa.Engine) -> Scene:
+    scene = Scene.of(request, partial(read_footprint, store))
+    domains_of(request, scene)
+    try:
+        if standing := scene.as_it_stands():
+            domains_of(request, standing)
+    except Refusal as refusal:
+        raise Refusal(refusal.detail, field="site.baseline") from None
+    return scene
 
 
 def case_of(settings: Settings, scene: Scene) -> Case:
@@ -41,7 +52,7 @@ def domains_of(settings: Settings, scene: Scene) -> list[Domain]:
 def estimate(request: SimulationRequest, store: sa.Engine) -> Estimate:
     if request.preset != "open":
         raise Refusal("only the open preset has an estimate", field="preset")
-    domains, updates = domains_of(request, Scene.of(request, partial(read_footprint, store))), 0.0
+    domains, updates = domains_of(request, _scene(request, store)), 0.0
     for domain in domains:
         schedule = Schedule.of(domain, request.steps)
         steps = schedule.steps(min(USUAL_LENGTH * schedule.least, schedule.most))

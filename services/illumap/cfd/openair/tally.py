@@ -81,7 +81,7 @@ class Tally:
 
     def over_disc(self, field: np.ndarray) -> np.ndarray:
         """Each cell's mean over the air in the disc around it, and 0 where there is no wind."""
-        return (fftconvolve(field * self._domain.air, self._disc, "same") * self._weights).astype(np.float32)
+        return (fftconvolve(field * self._shares, self._disc, "same") * self._weights).astype(np.float32)
 
     @cached_property
     def _regions(self) -> dict[str | None, Bools]:
@@ -95,8 +95,11 @@ class Tally:
 
     @cached_property
     def _weights(self) -> np.ndarray:
-        air = self._domain.air
-        return air / np.maximum(fftconvolve(air.astype(np.float32), self._disc, "same"), 0.5)
+        return self._domain.air / np.maximum(fftconvolve(self._shares, self._disc, "same"), 0.1)
+
+    @cached_property
+    def _shares(self) -> np.ndarray:
+        return np.minimum(self._domain.clearance, 1).astype(np.float32)
 
     def _areas(self, speeds: np.ndarray) -> Floats:
         counts = [speeds.shape[1] - np.searchsorted(np.sort(row), SPEEDS, "right") for row in speeds]

@@ -13,7 +13,7 @@ from numba import float32, int32
 from .. import cumulant
 from ..cumulant import State, absorbed, merged, populations, rebound, relaxed, shifted, state_of, sums
 from ..nest import RIM
-from ..physics import ONE, ZERO, Populations
+from ..physics import ONE, ZERO, Populations, Real
 from .compiler import Array, Kernel, cuda, inline, pointer
 from .layout import Q, quotient, wrapped
 
@@ -67,7 +67,7 @@ def _put(f: Array, at: int, plane: int, values: Populations) -> None:
 
 
 @inline
-def _coarse(f: Array, task: Array, sizes: Array, x: int, y: int, scale: float) -> Populations:
+def _coarse(f: Array, task: Array, sizes: Array, x: int, y: int, scale: Real) -> Populations:
     """A coarse cell, counted from the finer grid's corner. Under that grid, it is made from the fine cells."""
     nx, ny = sizes[NX], sizes[NY]
     plane = nx * ny
@@ -80,12 +80,12 @@ def _coarse(f: Array, task: Array, sizes: Array, x: int, y: int, scale: float) -
 
 
 @inline
-def _state(f: Array, task: Array, sizes: Array, x: int, y: int, scale: float) -> State:
+def _state(f: Array, task: Array, sizes: Array, x: int, y: int, scale: Real) -> State:
     return state_of(sums(_coarse(f, task, sizes, x, y, scale)))
 
 
 @inline
-def _exchange(f: Array, task: Array, sizes: Array, cell: int, scale: float) -> None:
+def _exchange(f: Array, task: Array, sizes: Array, cell: int, scale: Real) -> None:
     nx, ny = sizes[NX], sizes[NY]
     plane, (x, y) = nx * ny, quotient(cell, ny)
     if min(x, y, nx // 2 - 1 - x, ny // 2 - 1 - y) >= RIM // 2:
