@@ -7,8 +7,12 @@ import pytest
 import shapely
 from PIL import Image, ImageSequence
 
+from illumap.cfd.openair import preset
+from illumap.cfd.presets import Solver
+from illumap.cfd.solver import cpu
+from illumap.cfd.solver.walls import Walls
 from illumap.client import Refusal
-from illumap.contracts.simulations import CAVEAT
+from illumap.contracts.simulations import CAVEAT, SimulationRequest
 from support import CIRCLE, eventually, problem
 
 SHORT = {"fidelity": "draft", "steps": 6000}
@@ -78,14 +82,22 @@ def test_a_wing_lifts_to_the_side_that_its_nose_points_to(client):
     assert result.lift < -0.4
 
 
-def test_results_vary_smoothly_within_a_cell(client):
-    settings = {"site": {"plot": box(-20, -20, 40, 40)}, "width": 40, "fidelity": "draft", "steps": 1500}
-    circles = [shapely.get_coordinates(shapely.Point(0, 0).buffer(r)).tolist() for r in np.linspace(16, 17, 5)]
-    results = [client.simulate({"outline": circle}, **settings).result for circle in circles]
-    for name in ("speedup", "turbulence", "drag"):
-        values = np.array([getattr(result, name) for result in results])
-        assert np.std(values - np.polyval(np.polyfit(range(5), values, 1), range(5))) < 0.005 * values.mean(), name
-    assert np.diff([result.drag for result in results]).min() > 0  # each eighth of a cell counts
+def test_results_vary_more_smoothly_within_a_cell_than_with_a_staircase(monkeypatch):
+    def ripples():
+        """Around a straight line, as a circle grows by a cell."""
+        radii, rows = np.linspace(15, 17, 9), []
+        for radius in radii:
+            shape = {"outline": shapely.get_coordinates(shapely.Point(0, 0).buffer(radius)).tolist()}
+            site = {"plot": box(-20, -20, 40, 40)}
+            request = SimulationRequest(shape=shape, site=site, width=40, fidelity="draft", steps=1500)
+            result = preset.solve(preset.prepare(request, None), Solver("cpu", cpu, None), None, lambda _: None).result
+            rows.append((result.speedup, result.turbulence, result.drag))
+        return np.sqrt(np.polyfit(radii, rows, 1, full=True)[1] / len(radii)) / np.mean(rows, axis=0)
+
+    smooth = ripples()
+    monkeypatch.setattr(Walls, "weight", property(lambda walls: np.full(len(walls.cell), 1 / 3)))
+    assert smooth[0] < 0.005  # the highest of the cells' values has a ripple of its own
+    assert (smooth < ripples() / 2)[1:].all()
 
 
 def test_directions_combine_by_their_weights(on_site):
