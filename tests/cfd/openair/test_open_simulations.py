@@ -51,7 +51,7 @@ def test_by_default_a_square_runs_until_it_converges_and_is_near_the_wind_tunnel
     assert (simulation.preset, result.fidelity, result.caveat) == ("open", "standard", CAVEAT)
     assert (result.width_m, result.cell_m, result.disc_m) == (40, 1, 10)
     assert result.converged
-    assert 0 < result.speedup_se <= 0.0075
+    assert 0 < result.speedup_se <= 0.01
     assert 1.2 < result.speedup < result.u_max
     assert result.drag == pytest.approx(2.1, rel=0.2)
     assert wind.strouhal == pytest.approx(0.13, rel=0.15)

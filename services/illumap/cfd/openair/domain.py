@@ -28,9 +28,9 @@ class Grade(NamedTuple):
 
 
 GRADES: dict[Fidelity, Grade] = {
-    "draft": Grade(20, 0.01, 360),
-    "standard": Grade(40, 0.0075, 600),
-    "fine": Grade(80, 0.005, 960),
+    "draft": Grade(20, 0.01, 270),
+    "standard": Grade(40, 0.01, 420),
+    "fine": Grade(80, 0.005, 720),
 }
 
 

@@ -5,6 +5,7 @@ import numpy as np
 from .. import cumulant
 from ..nest import NEIGHBOURS, RIM, OpenFlow, Snapshot
 from ..walls import OPPOSITE, Ints
+from .compiler import WIDTH
 from .layout import Strips, aligned_zeros, block_of, slots
 from .nested_sweep import Links, Seam, advance
 from .sampling import measure
@@ -49,8 +50,15 @@ class OpenLattice:
     def _seam(self) -> Seam:
         rim, under, places = self.flow.overlap(0), self.flow.overlap(RIM // 2), self.strips.places
         read, stencils = np.unique(places(rim.coarse[:, None] + NEIGHBOURS), return_inverse=True)
-        indices = places(under.coarse), places(under.fine), read, stencils.reshape(-1, 5), places(rim.fine)
-        return Seam(*map(_index, indices), np.empty((len(read), 8), np.float32))  # type: ignore[call-arg]
+        vectors, lanes = np.divmod(stencils.reshape(-1, len(NEIGHBOURS)), WIDTH)
+        indices = places(under.coarse), places(under.fine), read, 5 * WIDTH * vectors + lanes, places(rim.fine)
+        return Seam(*map(_by_vectors, indices), aligned_zeros(5 * (len(read) + WIDTH)))  # type: ignore[call-arg]
+
+
+def _by_vectors(places: Ints) -> np.ndarray:
+    """(n, ...) as (vectors, ..., lanes). The last vector is filled up with cells that have had their turn."""
+    filled = np.resize(places, (-(-len(places) // WIDTH), WIDTH, *places.shape[1:]))
+    return _index(np.moveaxis(filled, 1, -1))
 
 
 def _index(places: Ints) -> np.ndarray:

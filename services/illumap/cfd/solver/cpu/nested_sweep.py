@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 from .. import cumulant
 from ..cumulant import (
-    State,
     Viscosity,
     absorbed,
     merged,
@@ -23,12 +22,13 @@ from ..physics import ONE, Populations, bounce_back
 from .compiler import WIDTH, inline, kernel
 from .layout import AHEAD, CELL, Floats, Offsets, Route, column, slots, wrap
 from .sweep import traverse
-from .vector import align_stack, load, load_each, store, store_each
+from .vector import align_stack, gather, load, load_each, scatter, store, store_each
 
 for function in cumulant.CELL_FUNCTIONS:
     inline(function)
 
 Places = NDArray[np.uint32]  # in a flat field
+STATE = tuple(range(0, 5 * WIDTH, WIDTH))
 
 
 class Links(NamedTuple):
@@ -94,54 +94,23 @@ def _step(grid: Any, low: int, high: int, odd: bool) -> None:
 
 
 @inline
-def _get(flat: Floats, at: int) -> Populations:
-    w = WIDTH
-    a, b, c = at, at + 3 * w, at + 6 * w
-    return (
-        flat[a],
-        flat[a + w],
-        flat[a + 2 * w],
-        flat[b],
-        flat[b + w],
-        flat[b + 2 * w],
-        flat[c],
-        flat[c + w],
-        flat[c + 2 * w],
-    )
-
-
-@inline
-def _put(flat: Floats, at: int, f: Populations) -> None:
-    for q in range(9):
-        flat[at + q * WIDTH] = f[q]
-
-
-@inline
-def _state(states: Floats, row: int) -> State:
-    return states[row, 0], states[row, 1], states[row, 2], states[row, 3], states[row, 4]
-
-
-@inline
 def _exchange(fine: Floats, coarse: Floats, seam: Seam, scale: np.float32) -> None:
     under, over, read, stencils, rim, states = seam
-    for i in range(len(under)):
-        four = _get(fine, over[i, 0]), _get(fine, over[i, 1]), _get(fine, over[i, 2]), _get(fine, over[i, 3])
-        _put(coarse, under[i], merged(*four, scale))
-    for i in range(len(read)):
-        states[i, 0], states[i, 1], states[i, 2], states[i, 3], states[i, 4] = state_of(sums(_get(coarse, read[i])))
+    for at in range(0, under.size, WIDTH):
+        a, b = gather(fine, over, 4 * at, 9), gather(fine, over, 4 * at + WIDTH, 9)
+        c, d = gather(fine, over, 4 * at + 2 * WIDTH, 9), gather(fine, over, 4 * at + 3 * WIDTH, 9)
+        scatter(coarse, under, at, merged(a, b, c, d, scale))
+    for at in range(0, read.size, WIDTH):
+        store_each(states, 5 * at, STATE, state_of(sums(gather(coarse, read, at, 9))))
     scale = ONE / scale
-    for i in range(len(rim)):
-        here, west, east = (
-            _state(states, stencils[i, 0]),
-            _state(states, stencils[i, 1]),
-            _state(states, stencils[i, 2]),
-        )
-        south, north = _state(states, stencils[i, 3]), _state(states, stencils[i, 4])
-        left, right = shifted(here, east, west), shifted(here, west, east)
-        _put(fine, rim[i, 0], populations(shifted(left, north, south), scale))
-        _put(fine, rim[i, 1], populations(shifted(left, south, north), scale))
-        _put(fine, rim[i, 2], populations(shifted(right, north, south), scale))
-        _put(fine, rim[i, 3], populations(shifted(right, south, north), scale))
+    for at in range(0, rim.size // 4, WIDTH):
+        here, first = gather(states, stencils, 5 * at, 5), 5 * at + WIDTH
+        west, east = gather(states, stencils, first, 5), gather(states, stencils, first + WIDTH, 5)
+        south, north = gather(states, stencils, first + 2 * WIDTH, 5), gather(states, stencils, first + 3 * WIDTH, 5)
+        for child in range(4):
+            state = shifted(here, east, west) if child < 2 else shifted(here, west, east)
+            state = shifted(state, south, north) if child % 2 else shifted(state, north, south)
+            scatter(fine, rim, 4 * at + child * WIDTH, populations(state, scale))
 
 
 @inline

@@ -7,7 +7,7 @@ A mask is a vector whose chosen lanes are negative.
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from llvmlite import ir
@@ -130,6 +130,40 @@ def store_each(typing: Any, array: Any, at: Any, offsets: Any, values: Any) -> A
             builder.store(_widen(builder, value), pointer, align=4)
 
     return types.void(array, types.intp, types.UniTuple(types.intp, len(offsets)), values), emit
+
+
+def _lane_pointers(context: Any, builder: Any, signature: Any, args: Any) -> Iterator[tuple[Any, Any]]:
+    """Each lane's number, and a pointer to the place that `places` gives it from `at` on."""
+    array, places = (context.make_array(signature.args[i])(context, builder, args[i]).data for i in (0, 1))
+    for lane in map(ir.IntType(64), range(WIDTH)):
+        place = builder.load(builder.gep(builder.gep(places, [args[2]]), [lane]))
+        yield lane, builder.gep(array, [builder.zext(place, lane.type)])
+
+
+@intrinsic(prefer_literal=True)
+def gather(typing: Any, array: Any, places: Any, at: Any, count: Any) -> Any:
+    """A tuple of `count` vectors, of the floats at WIDTH places and at each whole vector beyond them."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        values = [ir.Constant(_FLOATS, None)] * count.literal_value
+        for lane, pointer in _lane_pointers(context, builder, signature, args):
+            floats = (builder.load(builder.gep(pointer, [lane.type(i * WIDTH)])) for i in range(len(values)))
+            values = [builder.insert_element(value, each, lane) for value, each in zip(values, floats, strict=True)]
+        return cgutils.pack_array(builder, values)
+
+    return types.UniTuple(vector, count.literal_value)(array, places, types.intp, count), emit
+
+
+@intrinsic
+def scatter(typing: Any, array: Any, places: Any, at: Any, values: Any) -> Any:
+    """The reverse of `gather`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        for lane, pointer in _lane_pointers(context, builder, signature, args):
+            for i, value in enumerate(cgutils.unpack_tuple(builder, args[3])):
+                builder.store(builder.extract_element(value, lane), builder.gep(pointer, [lane.type(i * WIDTH)]))
+
+    return types.void(array, places, types.intp, values), emit
 
 
 @intrinsic
