@@ -75,16 +75,19 @@ def compare(part):
     for fit in LIBRARIES[part].values():
         fit(*data.friedman(20, columns=6))
     print("\n| Data | Library | Fit, s | Prediction, s | RMSE | Coverage |\n|---|---|---|---|---|---|")
-    ratios = []
+    ratios, failed = [], set()
     for make, rows, columns, held in CASES[part]:
         case = f"{make.__name__}, {rows:,} x {columns:,}"
         sets, theirs = data.split(*make(rows + held, columns=columns), rows), []
         for name, fit in LIBRARIES[part].items():
+            if name in failed:  # on wider data it takes minutes to fail again
+                continue
             try:
                 figures = measure(fit, *sets)
             except Exception as error:
                 if "illumap" in name:
                     raise
+                failed.add(name)
                 print(f"| {case} | {name} | fails: {str(error)[:50]} | | | |", flush=True)
                 continue
             print("| {} | {} | {:.3f} | {:.4f} | {:.4g} | {:.1%} |".format(case, name, *figures), flush=True)

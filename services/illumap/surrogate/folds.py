@@ -9,6 +9,7 @@ from illumap.arrays import Bools, Floats, Ints
 from illumap.gp.posterior import Normal
 from illumap.surrogate.precedence import give_way
 
+NARROWEST = 0.8
 FEWEST_ROWS = 10  # different ones; with fewer, held-out errors are too few to go by
 
 
@@ -49,8 +50,10 @@ def widening(errors: Floats, variances: Floats) -> float:
     """The factor on standard deviations with which they describe these held-out errors."""
     scores = abs(errors) / np.sqrt(np.maximum(variances, 1e-300))
     # One fold that went astray should not widen every interval.
-    scores = np.minimum(scores, 1.5 * np.quantile(scores, 0.9))
-    return float(np.sqrt(np.mean(scores**2)))
+    scores = np.minimum(scores, 2 * np.quantile(scores, 0.9))
+    factor = float(np.sqrt(np.mean(scores**2)))
+    # The folds have also made choices, which flatters them. So they narrow an interval only halfway.
+    return max(factor, factor**0.5, NARROWEST)
 
 
 def least_widening(rows: int) -> float:

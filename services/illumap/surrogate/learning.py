@@ -99,12 +99,14 @@ def _candidate(x: Floats, target: Target, options: ModelOptions, folds: Bools | 
         output, predicted = _fit(x, target, options, folds), None
         if folds is not None and (scarce or options.kind == "kplsk"):
             output, predicted = _validate(x, target, options, output, folds)
-    output.widening = least_widening(len(x)) if scarce and len(x) < FEW_ROWS and target.noise is None else 1.0
-    if predicted is None:
-        return Candidate(output)
-    errors = predicted.mean - target.y[: len(predicted.mean)]
-    output.widening = max(output.widening, widening(errors, predicted.variance + LEAST_NOISE * target.y.var()))
-    return Candidate(output, float(np.mean(errors**2)))
+    factors, error = [], 0.0
+    if scarce and len(x) < FEW_ROWS and target.noise is None:
+        factors.append(least_widening(len(x)))
+    if predicted is not None:
+        errors = predicted.mean - target.y[: len(predicted.mean)]
+        factors.append(widening(errors, predicted.variance + LEAST_NOISE * target.y.var()))
+        error = float(np.mean(errors**2))
+    return Candidate(output.model_copy(update={"widening": max(factors, default=1.0)}), error)
 
 
 def _validate(x: Floats, target: Target, options: ModelOptions, whole: Output, folds: Bools) -> tuple[Output, Normal]:
