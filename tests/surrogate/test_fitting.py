@@ -128,14 +128,15 @@ def test_the_compiled_product_agrees_with_numpy(n, m):
     np.testing.assert_allclose(Triangle(matrix).squared_lengths(rows), ((rows @ matrix.T) ** 2).sum(axis=1))
 
 
-@given(st.integers(1, 40), st.integers(1, 40), st.booleans())
-def test_a_posterior_that_is_extended_equals_one_made_anew(first, more, known):
-    (x, y), (query, _) = data(first + more, noise=0.1), data(20, seed=1)
+@given(st.lists(st.integers(1, 10), min_size=1, max_size=4), st.booleans())
+def test_a_posterior_that_is_extended_equals_one_made_anew(steps, known):
+    (x, y), (query, _), grown = data(100, noise=0.1), data(20, seed=1), None
     h = Hyperparameters(kernel="matern52", length_scales=[0.5], variance=2, noise=0.01, mean=1, mean_estimated=True)
-    noise = np.linspace(0.01, 0.1, len(y)) if known else None
-    earlier = Posterior(h, x[:first], y[:first], noise[:first] if known else None)
-    extended, anew = (Posterior(h, x, y, noise, earlier=start).predict(query) for start in (earlier, None))
-    np.testing.assert_allclose(extended, anew, atol=1e-9)
+    for n in np.cumsum([60, *steps]):
+        rows = x[:n], y[:n], np.linspace(0.01, 0.1, 100)[:n] if known else None
+        grown = Posterior(h, *rows, earlier=grown)
+    np.testing.assert_allclose(grown.predict(query), Posterior(h, *rows).predict(query), atol=1e-9)
+    assert grown.loneliest == pytest.approx(Posterior(h, *rows).loneliest)
 
 
 @pytest.mark.parametrize("options", OPTIONS, ids=OPTION_IDS)

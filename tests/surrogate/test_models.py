@@ -112,7 +112,7 @@ def test_a_fit_does_not_wait_for_judging_and_a_bare_one_is_judged_only_when_aske
     slow = client.fit(x=np.random.default_rng(0).random((200, 200)), y=np.arange(200), kind="kplsk")
     eventually(lambda: client.model(slow.id).judgement.state == "running")
     x, y = noisy(30, 5)
-    bare = client.fit(x=x, y=y, bare=True)
+    bare = client.fit(x=x, y=y, bare=True, mixing=True)
     assert client.model(slow.id).judgement.state == "running"
     assert bare.judgement is None
     assert {slow.id, bare.id} & {model.id for model in client.models()} == {slow.id}
@@ -187,3 +187,21 @@ def test_a_form_needs_its_file_and_its_target(server):
     assert "attach" in problem(server.post("/v1/models", files={"table": ("a.csv", b"a,b\n1,2\n")}), 422)
     assert "target: name" in problem(server.post("/v1/models", files={"file": ("a.csv", b"a,b\n1,2\n")}), 422)
     assert "form's `file`" in problem(server.post("/v1/models", data=b"a,b\n1,2\n"), 400)
+
+
+def test_a_small_fit_is_done_at_once_and_a_larger_one_goes_to_a_worker(client):
+    small, large = (client.start_fit(x=x, y=y) for x, y in (noisy(50, 10), noisy(300, 10)))
+    assert (small.state, large.result) == ("done", None)
+    assert client.model(large.id, wait=60).state == "done"
+
+
+@pytest.mark.parametrize("indent", [None, 1])
+def test_a_large_query_in_json_is_read_like_a_small_one(server, client, indent):
+    (x, y), query = noisy(50, 10), noisy(70_000, 11)[0]
+    path, rows = f"/v1/models/{(id := client.fit(x=x, y=y).id)}/predict", query.tolist()
+    assert (
+        server.post(path, data=json.dumps({"x": rows}, indent=indent)).json() == client.predict(id, query).model_dump()
+    )
+    for fault, cause in [([1, None], "row 60000, column 1"), ([1], "row 60000 has 1 values")]:
+        rows[60_000] = fault
+        assert cause in problem(server.post(path, data=json.dumps({"x": rows}, indent=indent)), 422)

@@ -1,8 +1,10 @@
 """A request that is either JSON or a form with a file."""
 
 import json
+import re
 from typing import Any, TypeVar
 
+import numpy as np
 from apiflask import HTTPError
 from flask import request
 from pydantic import BaseModel, ValidationError
@@ -16,15 +18,22 @@ from illumap.predictor.files import File
 M = TypeVar("M", bound=BaseModel)
 S = TypeVar("S", bound=Sheet)
 
+PART_BYTES = 2**20
+
+_OPENING = re.compile(rb'\s*\{\s*"x"\s*:\s*\[')
+_BETWEEN_ROWS = re.compile(rb"\]\s*,(?=\s*\[)")
+
 
 def has_file() -> bool:
     return request.mimetype == "multipart/form-data"
 
 
 def json_as(kind: type[M]) -> M:
-    request.max_content_length = MAX_JSON_BYTES
+    request.max_content_length, body = MAX_JSON_BYTES, bytearray()
+    while part := request.stream.read(PART_BYTES):  # reading it whole would hold it twice
+        body += part
     try:
-        fields = from_json(request.get_data(cache=False))
+        fields = _numeric_query(body) or from_json(body)
     except ValueError as error:
         raise Refusal(f"the body is not valid JSON: {error}; a table goes in a form's `file`", status=400) from None
     return _validated(kind, fields)
@@ -45,6 +54,24 @@ def takes(body: type[BaseModel], form: type[BaseModel]) -> dict[str, Any]:
     schema["properties"]["file"] = {"type": "string", "format": "binary", "description": "CSV, .xlsx or .npz"}
     content = {"application/json": _inlined(body), "multipart/form-data": schema | {"required": ["file"]}}
     return {"requestBody": {"required": True, "content": {kind: {"schema": each} for kind, each in content.items()}}}
+
+
+def _numeric_query(body: bytearray) -> dict[str, Any] | None:
+    """A large body of `x` alone and of numbers alone, a part at a time. Lists would take four times the memory."""
+    if len(body) < PART_BYTES or not (opening := _OPENING.match(body)):
+        return None
+    start, end, rows = opening.end(), body.rfind(b"]"), []
+    if body.find(b'"', start) >= 0 or body[end + 1 :].strip() != b"}":
+        return None
+    while start <= end:
+        gap = _BETWEEN_ROWS.search(body, start + PART_BYTES, end)
+        stop = gap.end() - 1 if gap else end
+        try:
+            rows += list(np.array(from_json(b"[" + body[start:stop] + b"]"), dtype=float))
+        except (ValueError, TypeError, OverflowError):
+            return None  # the ordinary way names the fault
+        start = stop + 1
+    return {"x": rows}
 
 
 def _inlined(kind: type[BaseModel]) -> dict[str, Any]:

@@ -9,8 +9,8 @@ import numpy as np
 from scipy.linalg import blas, cho_solve, lapack, solve_triangular
 
 from illumap.arrays import Floats, Ints
+from illumap.gp.factors import factor_of
 from illumap.gp.kernels import Kernel, summing
-from illumap.gp.posterior import factor_of
 from illumap.gp.prior import JITTER
 from illumap.surrogate.precedence import give_way
 

@@ -1,4 +1,4 @@
-"""How much memory a model takes, known before any of it is taken."""
+"""How much memory and time a model takes, known before either is taken."""
 
 from illumap.contracts.models import MAX_FIT_BYTES, MAX_ROWS, Layout, ModelOptions
 from illumap.errors import Refusal
@@ -7,6 +7,15 @@ from illumap.predictor.rows import owners_of
 
 def is_approximate(rows: int, options: ModelOptions) -> bool:
     return rows > MAX_ROWS if options.approximate is None else options.approximate
+
+
+def is_quick(layout: Layout, rows: int, options: ModelOptions) -> bool:
+    """Whether the fit takes a few tenths of a second at most."""
+    if len(layout.targets) > 1 or rows > 256 or options.mixing or options.kind == "kplsk":
+        return False
+    columns = len(owners_of(layout))
+    has_many_lengths = columns > 32 and not (options.kind == "kpls" or options.components or options.isotropic)
+    return rows * columns <= (0 if has_many_lengths and (options.kind != "auto" or columns <= rows) else 2**20)
 
 
 def held_bytes(layout: Layout, rows: int, *, exact: bool) -> int:

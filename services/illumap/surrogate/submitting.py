@@ -1,20 +1,25 @@
 """Making a model's row in the store, and starting its jobs."""
 
 import hashlib
+import threading
 from typing import Any
+
+import sqlalchemy as sa
 
 from illumap.contracts.models import MAX_TABLE_ROWS, Fit, Layout, ModelOptions, ModelRequest
 from illumap.errors import Refusal
 from illumap.predictor.rows import Rows
 from illumap.store.database import Row, insert, now
 from illumap.store.records import digest, find
-from illumap.store.tables import model_rows, models, studies
-from illumap.surrogate.sizing import check_size
+from illumap.store.tables import judgements, model_rows, models, studies
+from illumap.surrogate.sizing import check_size, is_quick
 from illumap.surrogate.training import packed, study_layout
 from illumap.web.app import context
 from illumap.web.replies import claim, submit
 
 VERSION = 2  # part of a model's id; raise it when the same data would give another fit
+
+_building = threading.Lock()
 
 
 def recipe_of(body: ModelOptions) -> dict[str, Any]:
@@ -37,24 +42,39 @@ def of_study(body: ModelRequest) -> Row:
 
 
 def of_rows(layout: Layout, rows: Rows, recipe: dict[str, Any], *, fit: Fit | None = None) -> Row:
-    """With its `fit` known, the model is done at once."""
+    """With its `fit` known, or quick to make, the model is done at once."""
+    options, store, queues = ModelOptions(**recipe["options"]), context().store, context().queues
     if len(rows.x) > MAX_TABLE_ROWS:
         raise Refusal(f"a model takes at most {MAX_TABLE_ROWS:,} rows")
-    check_size(layout, len(rows.x), ModelOptions(**recipe["options"]))
+    check_size(layout, len(rows.x), options)
     request, data = recipe | {"layout": layout.model_dump()}, packed(rows)
     fresh = digest(VERSION, request, hashlib.sha256(data).hexdigest())
-    with context().store.begin() as connection:
+    with store.connect() as connection:
+        is_new = connection.scalar(sa.select(models.c.id).where(models.c.id == fresh)) is None
+    is_judged = fit is None and not recipe.get("bare")
+    if fit is None and is_new and is_quick(layout, len(rows.x), options):
+        fit = _build_if_idle(layout, rows, recipe)
+
+    with store.begin() as connection:
         id = claim(connection, fresh, fresh)
         if fit is None:
-            context().queues.submit(connection, models.name, models, id, request=request)
+            queues.submit(connection, models.name, models, id, request=request)
         else:
-            row = {
-                "id": id,
-                "created": now(connection),
-                "state": "done",
-                "request": request,
-                "result": fit.model_dump(),
-            }
-            connection.execute(insert(connection, models).values(row).on_conflict_do_nothing())
+            row = {"state": "done", "created": now(connection), "request": request, "result": fit.model_dump()}
+            connection.execute(insert(connection, models).values(id=id, **row).on_conflict_do_nothing())
+            if is_judged:
+                queues.submit(connection, judgements.name, judgements, id, model_id=id)
         connection.execute(insert(connection, model_rows).values(id=id, data=data).on_conflict_do_nothing())
-    return find(context().store, models, id)
+    return find(store, models, id)
+
+
+def _build_if_idle(layout: Layout, rows: Rows, recipe: dict[str, Any]) -> Fit | None:
+    """The way through the queue would take longer than the fit. But a crowd must not hold up the web process."""
+    if not _building.acquire(blocking=False):
+        return None
+    try:
+        from illumap.surrogate.building import Recipe, build  # SciPy is slow to import
+
+        return build(layout, rows, Recipe.of(recipe))
+    finally:
+        _building.release()

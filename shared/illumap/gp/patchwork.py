@@ -12,7 +12,8 @@ from scipy.linalg import blas, lapack
 from illumap.arrays import Floats, Ints
 from illumap.contracts.models import Hyperparameters
 from illumap.gp import partition
-from illumap.gp.posterior import Normal, factor_of, inverse_of
+from illumap.gp.factors import factor_of, inverse_of
+from illumap.gp.posterior import Normal
 from illumap.gp.prior import JITTER, Prior
 
 ANCHORS = 512

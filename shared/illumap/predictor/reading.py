@@ -77,7 +77,7 @@ def query_from_file(layout: Layout, file: File) -> tuple[Floats, Table | None]:
 def _layout(cells: Cells, inputs: list[str], targets: list[str], labels: list[str], *, may_ignore: bool) -> Layout:
     if len(targets) > MAX_TARGETS or len(inputs) > MAX_COLUMNS:
         raise Refusal(f"a model takes at most {MAX_TARGETS} targets and {MAX_COLUMNS:,} inputs")
-    name_of = matcher(inputs)
+    name_of = matcher(inputs if labels else [])
     if strays := [name for name in labels if name_of(name) is None]:
         raise Refusal(f"{strays[0]!r} is not among the inputs: {listed(inputs)}", field="categories")
     forced = set(map(name_of, labels))

@@ -44,5 +44,7 @@ def encode(layout: Layout, x: Floats) -> Floats:
 
 def owners_of(layout: Layout) -> list[int]:
     """For each encoded column, the input that it comes from."""
+    if not layout.categories:
+        return list(range(len(layout.inputs)))
     numbers = [i for i, name in enumerate(layout.inputs) if name not in layout.categories]
     return numbers + [i for i, name in enumerate(layout.inputs) for _ in layout.categories.get(name, ())]
