@@ -76,7 +76,7 @@ def test_a_larger_budget_extends_the_study_and_a_second_run_at_once_is_refused(t
     process = start(tmp_path, *sphere, "10000000")
     try:
         assert "Carrying on after" in [process.stdout.readline() for _ in range(3)][-1]
-        assert "another `illumap run`" in run(tmp_path, "run", "arm", status=1)
+        assert "another illumap command" in run(tmp_path, "run", "arm", status=1)
         assert any(re.search(r"about \d+:\d\d:\d\d left", line) for line in process.stdout)
     finally:
         process.terminate()

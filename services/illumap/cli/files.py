@@ -68,10 +68,9 @@ def _footprint(client: Client, mention: Mention) -> Any:
     counts = ((read.buildings, "parts", 1), (read.courtyards, "courtyards", 0))
     facts = [f"{read.area_m2:,.6g} m²", f"{read.extent_m[0]:.4g} x {read.extent_m[1]:.4g} m", f"drawn in {read.units}"]
     facts += (f"{noun}: {count}" for count, noun, usual in counts if count > usual)
-    console.print(f"{mention.field.removeprefix('simulation.')}, from {mention.path.name}: {', '.join(facts)}.")
-    for verb, notes in (("Repaired", read.repairs), ("Ignored", read.ignored)):
-        if notes:
-            console.print(f"  {verb}: {'; '.join(notes)}.")
+    line = f"{mention.field.removeprefix('simulation.')}, from {mention.path.name}: {', '.join(facts)}."
+    remarks = {"Repaired": read.repairs, "Ignored": read.ignored, "WARNING": read.warnings}
+    console.print(line, *(f"{verb}: {'; '.join(notes)}." for verb, notes in remarks.items() if notes))
     return {"footprint": read.id, **mention.kept}
 
 

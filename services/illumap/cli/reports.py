@@ -4,10 +4,6 @@ import math
 from collections.abc import Sequence
 from pathlib import Path
 
-from rich import box
-from rich.table import Table
-from rich.text import Text
-
 from illumap.contracts.definitions import Definition
 from illumap.contracts.results import Archive
 from illumap.contracts.simulations import Estimate, Exposure, Measures, OpenResult, Peaks
@@ -67,7 +63,7 @@ def wrote(paths: Sequence[Path]) -> str:
     return f"Wrote {', '.join(most)} and {last}." if most else f"Wrote {last}."
 
 
-def refinement(study: Study, samples: Sequence[Sample], first: Study) -> Table:
+def refinement(study: Study, samples: Sequence[Sample], first: Study) -> str:
     """Each value as it was in the first study, and as it is now."""
     origin = study.definition.reference.origin
     assert origin
@@ -82,13 +78,13 @@ def refinement(study: Study, samples: Sequence[Sample], first: Study) -> Table:
         before = {name: sample.values.get(EARLIER + name) for name in ("id", *names)}
         area = float(sample.parameters.get("area") or sample.values.get("area") or 0)
         if sample.values:
-            rows.append(row(f"{before['id'] or 0:.0f}", sample.values | {"area": area}, before))
+            rows.append(row(f"{before['id'] or 0:.0f} -> {sample.id}", sample.values | {"area": area}, before))
     if (now := study.definition.reference.baseline) and (then := first.definition.reference.baseline):
         rows.append(row("baseline", now.values, then.values))
     return _table(["sample", "area (m²)", *names], rows)
 
 
-def open_result(result: OpenResult) -> list[Table | str]:
+def open_result(result: OpenResult) -> list[str]:
     exposure = EXPOSURE if result.threshold is not None else EXPOSURE[:2]
     flows: dict[str, Measures] = {f"{d.direction:g}° ({d.weight:.0%})": d for d in result.directions}
     notes = []
@@ -112,7 +108,7 @@ def open_result(result: OpenResult) -> list[Table | str]:
     return [*tables, *notes]
 
 
-def thesis_result(result: Peaks) -> list[Table | str]:
+def thesis_result(result: Peaks) -> list[str]:
     names = ("u_max", "enstrophy")
     return [_table(names, [_numbers(result, names)]), "Both are in lattice units; ± is a standard error."]
 
@@ -131,10 +127,8 @@ def _number(value: float | None, error: float | None = None) -> str:
     return f"{value:,.{places}f} ± {error:,.{places}f}"
 
 
-def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
-    for title in header:
-        table.add_column(Text(title), overflow="fold")
-    for row in rows:
-        table.add_row(*map(Text, row))
-    return table
+def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    """As wide as it needs to be: Rich's tables would break numbers to fit."""
+    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+    lines = ("   ".join(map(str.ljust, row, widths)).rstrip() for row in (header, *rows))
+    return "\n".join(["", *lines, ""])

@@ -33,7 +33,9 @@ def working(settings: Settings, *, out: Path, **options: Any) -> Iterator[tuple[
         ):
             yield stack, Client(stack.url, token=settings.secret)
     except Timeout:
-        raise Refusal(f"another `illumap run` is using {settings.data}; wait for it, or give another --data") from None
+        raise Refusal(
+            f"another illumap command is using {settings.data}; wait for it, or give another --data"
+        ) from None
     except KeyboardInterrupt:
         console.print("Stopped. Finished evaluations are kept, and the same command carries on.")
         raise typer.Exit(130) from None

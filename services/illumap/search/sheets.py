@@ -8,6 +8,7 @@ from typing import Any
 from illumap.contracts.definitions import Definition
 from illumap.contracts.results import Elite, PredictedElite
 from illumap.contracts.studies import Sample
+from illumap.search.sites.measures import EARLIER
 from illumap.tabular import as_text
 
 
@@ -60,7 +61,10 @@ def designs_csv(
 def _value_names(definition: Definition, names: Sequence[str]) -> list[str]:
     """Those that the study needs come first. A parameter that serves as a value has its column already."""
     shown = {p.name for p in definition.parameters} & set(definition.needed)
-    return [name for name in dict.fromkeys([*definition.needed, *names]) if name not in shown]
+    ordered = [*definition.needed, *names]
+    if definition.reference.origin:  # each earlier result beside the new one
+        ordered = [each for name in ("id", *ordered) for each in (name, EARLIER + name) if each in ordered]
+    return [name for name in dict.fromkeys(ordered) if name not in shown]
 
 
 def _header(definition: Definition, before: list[str], values: list[str], after: list[str]) -> list[str]:

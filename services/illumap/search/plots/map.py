@@ -37,6 +37,15 @@ HOLLOW: dict[str, Any] = {
     "linestyle": (0, (2, 1.2)),
 }
 PLOT: dict[str, Any] = {"facecolor": "none", "edgecolor": "#00000050", "linewidth": 0.4}
+BASELINE: dict[str, Any] = {
+    "marker": "*",
+    "markersize": 15,
+    "color": "#ffd92f",
+    "markeredgecolor": INK,
+    "linestyle": "none",
+    "zorder": 4,
+    "clip_on": False,
+}
 HATCH: dict[str, Any] = {"hatch": "////", "hatchcolor": "#00000040"}
 SMALLEST_FOOTPRINT = 1 / 64  # of the panel; below it they would only darken the colours
 PLAN_INCHES = 2.8
@@ -58,6 +67,7 @@ def picture(study: Study, archive: Archive, predictions: Sequence[PredictedElite
     if len(panels) > 1:
         width, height = 4 * columns + 1.5, 3.8 * rows + 1.2
     site = study.definition.simulation and study.definition.simulation.site
+    baseline = _baseline(study, archive)
 
     def draw(figure: Figure) -> None:
         colours = _colours(archive.objective, designs.objective)
@@ -69,12 +79,14 @@ def picture(study: Study, archive: Archive, predictions: Sequence[PredictedElite
         all_axes = [main.add_subplot(rows, columns, i + 1) for i in range(len(panels))]
         for axes, shown in zip(all_axes, panels, strict=True):
             _panel(axes, archive, designs, shown, colours)
+            if baseline and len(shown) == 2:
+                axes.plot(*(baseline[i] for i in shown), **BASELINE)
         bar = main.colorbar(colours, ax=all_axes, shrink=0.8, label=_label(archive.objective))
         bar.ax.set_yscale("linear")
         if archive.objective.threshold is not None:
             bar.ax.axhline(archive.objective.threshold, **THRESHOLD)
         figure.suptitle(_title(study, archive), fontsize=12, wrap=True)
-        _legend(figure, study, archive.objective, designs)
+        _legend(figure, study, archive.objective, designs, marked=len(baseline) > 1)
 
     return png(draw, inches=(width + PLAN_INCHES, max(height, 5)) if site else (width, height))
 
@@ -88,6 +100,14 @@ def _designs(study: Study, archive: Archive, predictions: Sequence[PredictedElit
     shapes = shapes_of(study.definition, [design.parameters for design in everything]) if drawn else None
     footprints = fitted(study.definition, shapes) if shapes else None
     return Designs(list(everything), np.array(objective, float), np.arange(len(everything)) >= len(elites), footprints)
+
+
+def _baseline(study: Study, archive: Archive) -> list[float]:
+    """Its features, if all are known and on the map."""
+    values = baseline.values if (baseline := study.definition.reference.baseline) else {}
+    known = [(values.get(feature.name), feature) for feature in archive.features]
+    within = [value for value, f in known if value is not None and (f.low or 0) <= value <= (f.high or 0)]
+    return within if len(within) == len(known) else []
 
 
 def _colours(objective: Objective, values: Floats) -> ScalarMappable:
@@ -150,7 +170,7 @@ def _stamp(axes: Axes, paths: Sequence[Path], centres: Floats, size: float, styl
     axes.add_collection(PathCollection(placed, transform=axes.transAxes, **style), False)
 
 
-def _legend(figure: Figure, study: Study, objective: Objective, designs: Designs) -> None:
+def _legend(figure: Figure, study: Study, objective: Objective, designs: Designs, *, marked: bool) -> None:
     evaluated = "Simulated" if study.definition.simulation else "Evaluated"
     shaped = designs.footprints is not None
     handles: list[Patch | Line2D] = [
@@ -164,6 +184,8 @@ def _legend(figure: Figure, study: Study, objective: Objective, designs: Designs
         kind = "Within the nuisance threshold" if study.definition.simulation else "Within the threshold"
         kind = "No worse than the baseline" if is_the_baselines(study.definition, objective) else kind
         handles.append(Line2D([], [], label=f"{kind}, {within}", **THRESHOLD))
+    if marked:
+        handles.append(Line2D([], [], label="The baseline's place", **BASELINE))
     note = "Designs beyond an axis's range stand in its edge cells."
     if simulation := study.definition.simulation:
         if not simulation.site:
@@ -172,7 +194,7 @@ def _legend(figure: Figure, study: Study, objective: Objective, designs: Designs
             note = f"Footprints are to one scale, {'on the plot' if designs.footprints.plot else 'centred'}. {note}"
         note += f"\n{CAVEAT}"
     legend = figure.legend(
-        handles=handles, loc="outside lower center", ncols=3, frameon=False, title=note, title_fontsize=9
+        handles=handles, loc="outside lower center", ncols=4, frameon=False, title=note, title_fontsize=9
     )
     legend.get_title().set_multialignment("center")
 

@@ -32,7 +32,7 @@ log = logging.getLogger(__name__)
 def create(body: StudyRequest, query: Creation) -> Study:
     """Start a study"""
     definition, fresh = define(body, context().cfd.footprint), studies.new_id()
-    if definition.designs:
+    if definition.designs and definition.evaluator.kind == "built-in":
         with suppress(Unavailable):  # the study waits for cfd
             estimate(context().cfd, definition)  # refuses a site that can't be simulated
     with context().store.begin() as connection:

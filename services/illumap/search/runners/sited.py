@@ -59,6 +59,8 @@ class Sited(Simulated):
         geometry = _geometry(self._footprint(design))
         if "area" in self.ledger.space.names:
             del geometry["area"]
+        elif self.definition.designs:
+            geometry["area"] = self.definition.designs.area.low  # as it was asked for, without rounding errors
         built_over = dict.fromkeys(name for name in self.definition.needed if name not in self.ledger.space.names)
         return built_over | values_of(result) | geometry | self._earlier(design)
 

@@ -66,18 +66,19 @@ class Family(ABC):
             low, high = high, self.STEP ** (power := power + 1)
             if low > most:
                 return None
-        scale = high if over <= EXACT / 2 else brentq(excess, low, high, xtol=1e-12 * low, disp=False)
+        scale = high if over <= EXACT / 2 else brentq(excess, low, high, xtol=EXACT / 100 * low, disp=False)
         grown = at(scale)
         return grown if abs(shapely.area(grown).sum() / area - 1) < EXACT else None
 
     def _pieces(self, parts: np.ndarray) -> np.ndarray:
         """All that lies on the ground. Its area follows the scale without a jump."""
-        inside = shapely.covers(self.ground, parts)
-        return parts if inside.all() else np.where(inside, parts, shapely.intersection(parts, self.ground))
+        pieces, beyond = parts.copy(), ~shapely.covers(self.ground, parts)
+        pieces[beyond] = shapely.intersection(parts[beyond], self.ground)
+        return pieces
 
     def _largest(self, parts: np.ndarray) -> np.ndarray:
         """Each part without the crumbs that the ground cuts off."""
-        kept = self._pieces(parts).copy()
+        kept = self._pieces(parts)
         for i in np.flatnonzero(shapely.get_type_id(kept) != shapely.GeometryType.POLYGON):
             kept[i] = max(areas_of(kept[i]).geoms, key=shapely.area, default=shapely.Polygon())
         return kept
@@ -93,7 +94,8 @@ class Polygons(Family):
         ground = self.ground
         largest = max(ground.geoms, key=shapely.area)
         depth = shapely.maximum_inscribed_circle(largest).length
-        self._core = ground.buffer(-min(math.sqrt(designs.area.low or 0) / 2, depth / 2), join_style="mitre")
+        inset = min(math.sqrt(designs.area.low or 0), depth) / 2
+        self._core = ground.simplify(inset / 10).buffer(-inset, join_style="mitre")
         low, high = np.reshape(self._core.bounds, (2, 2))
         self._middle, self._reach = (low + high) / 2, (high - low) / 2
         self._covering = math.dist(ground.bounds[:2], ground.bounds[2:]) / (SHORTEST / 2)
@@ -163,7 +165,8 @@ class Variations(Family):
         if not shapely.get_num_interior_rings(parts).any():
             return 0
         inset = math.sqrt(area * self.own.area) / self.own.length / 2
-        return int(shapely.get_num_interior_rings(shapely.get_parts(shapely.buffer(parts, -inset, quad_segs=2))).sum())
+        cores = shapely.buffer(shapely.simplify(parts, inset / 10), -inset, quad_segs=2)
+        return int(shapely.get_num_interior_rings(shapely.get_parts(cores)).sum())
 
 
 def family_on(geometries: Geometries, designs: Designs) -> Family:
