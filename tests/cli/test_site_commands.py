@@ -30,7 +30,18 @@ def rows(path):
 
 
 def test_the_example_is_searched_refined_and_exported(tmp_path):
-    study = ["run", EXAMPLE / "study.toml", "--budget", "4", "--steps", "100", "--workers", "2"]
+    study = [
+        "run",
+        EXAMPLE / "study.toml",
+        "--budget",
+        "4",
+        "--steps",
+        "100",
+        "--strategy",
+        "map-elites",
+        "--workers",
+        "1",
+    ]
     output = run(tmp_path, *study)
     assert "site.plot, from site.dxf: 2,120 m²" in output
     assert output.index("Expect about") < output.index("4/4 evaluated") < output.index(CAVEAT)
@@ -40,7 +51,7 @@ def test_the_example_is_searched_refined_and_exported(tmp_path):
 
     chosen = elites[0]
     again = ["--sample", chosen["id"], "--fidelity", "draft", "--epw", EXAMPLE / "weather.epw", "--sectors", "4"]
-    assert CAVEAT in run(tmp_path, "refine", *again)
+    assert CAVEAT in run(tmp_path, "refine", *again, "--workers", "1")
     (refined,) = rows(tmp_path / "refined.csv")
     assert refined["earlier_street.speedup"] == chosen["street.speedup"] != refined["street.speedup"]
 
@@ -54,7 +65,9 @@ def test_one_footprint_is_simulated_with_its_results_pictures_and_fields(tmp_pat
     shutil.copy(EXAMPLE / "site.dxf", tmp_path)
     site = ["--neighbour", "site.dxf,select=NEIGHBOURS", "--zone", "site.dxf,select=TERRACE,name=[b]café"]
     winds = ["--direction", "270:3", "--direction", "0", "--fidelity", "draft", "--steps", "1000"]
-    output = run(tmp_path, "simulate", "site.dxf", "--select", "EXISTING", *site, *winds, "--out", "out")
+    output = run(
+        tmp_path, "simulate", "site.dxf", "--select", "EXISTING", *site, *winds, "--out", "out", "--workers", "1"
+    )
     simulation = json.loads((tmp_path / "out/result.json").read_text())
     assert {d["direction"]: d["weight"] for d in simulation["result"]["directions"]} == {270: 0.75, 0: 0.25}
     for text in ("774 m²", "on one core for 2 directions", "270° (75%)", "[b]café", "±", CAVEAT):
