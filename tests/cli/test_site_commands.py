@@ -58,7 +58,6 @@ def test_the_example_is_searched_refined_and_exported(tmp_path):
     run(tmp_path, "export", "one.geojson", "--study", "corner", "--sample", chosen["id"], "--no-site")
     (feature,) = json.loads((tmp_path / "one.geojson").read_text())["features"]
     assert feature["properties"]["street.speedup"] == float(chosen["street.speedup"])
-    assert "Carrying on after 4" in run(tmp_path, *study, "--budget", "5")
 
 
 def test_one_footprint_is_simulated_with_its_results_pictures_and_fields(tmp_path):

@@ -46,4 +46,4 @@ WIND = Problem(
 SQUARE_PLOT = [(-20.0, -20.0), (20.0, -20.0), (20.0, 20.0), (-20.0, 20.0)]
 BASELINE_BLOCK = [(-12.0, -12.0), (12.0, -12.0), (12.0, 12.0), (-12.0, 12.0)]
 # On that plot at draft. Any other study takes its ranges from its first samples.
-RANGES = {"speedup": {"low": 1.15, "high": 1.55}, "turbulence": {"low": 1.2, "high": 6.0}}
+RANGES = {"speedup": {"low": 1.15, "high": 1.55}, "turbulence": {"low": 1.4, "high": 5.4}}
