@@ -15,9 +15,10 @@ from support import ILLUMAP, ROOT, environment
 EXAMPLE = ROOT / "examples/corner"
 
 
-def run(folder, *arguments, status=0):
+def run(folder, *arguments, status=0, encoding="utf-8"):
+    variables = environment() | {"PYTHONIOENCODING": encoding}
     ran = subprocess.run(
-        [*ILLUMAP, *arguments], cwd=folder, env=environment(), capture_output=True, text=True, timeout=600
+        [*ILLUMAP, *arguments], cwd=folder, env=variables, capture_output=True, encoding=encoding, timeout=600
     )
     output = ran.stdout + ran.stderr
     assert (ran.returncode, "Traceback" in output) == (status, False), output
@@ -73,6 +74,11 @@ def test_one_footprint_is_simulated_with_its_results_pictures_and_fields(tmp_pat
         assert text in output
     assert {"flow.png", "fields.npz"} < set(simulation["files"]) < {path.name for path in (tmp_path / "out").iterdir()}
     assert np.load(tmp_path / "out/fields.npz").files
+
+
+def test_an_estimate_runs_nothing_and_survives_a_pipe_that_takes_only_ascii(tmp_path):
+    assert "Expect about" in run(tmp_path, "run", "wind", "--estimate", encoding="ascii")
+    assert [path.name for path in tmp_path.iterdir()] == ["illumap-data"]
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from illumap.contracts.definitions import Definition
 from illumap.contracts.results import Archive
-from illumap.contracts.simulations import Estimate, Exposure, Measures, OpenResult, Peaks
+from illumap.contracts.simulations import Estimate, Exposure, Measures, OpenResult
 from illumap.contracts.studies import Sample, Study, StudyEstimate
 from illumap.search.sites.measures import EARLIER
 from illumap.search.wording import is_the_baselines
@@ -108,12 +108,7 @@ def open_result(result: OpenResult) -> list[str]:
     return [*tables, *notes]
 
 
-def thesis_result(result: Peaks) -> list[str]:
-    names = ("u_max", "enstrophy")
-    return [_table(names, [_numbers(result, names)]), "Both are in lattice units; ± is a standard error."]
-
-
-def _numbers(result: Exposure | Peaks, names: Sequence[str]) -> list[str]:
+def _numbers(result: Exposure, names: Sequence[str]) -> list[str]:
     return [_number(getattr(result, name), getattr(result, f"{name}_se")) for name in names]
 
 

@@ -20,7 +20,7 @@ def simulate(
     fields: dict[str, Any], study: Plan | None, settings: Settings, *, out: Path, workers: int | None, each: bool
 ) -> None:
     """`fields` are those of a request, with files for regions. They are laid over those of the `study`."""
-    _checked(fields)
+    _check(fields)
     engine = fields.get("engine") or (study and study.engine) or "auto"
     with working(settings, out=out, engine=engine, workers=workers, searches=False) as (stack, client):
         request = _announced(client, fields, study)
@@ -31,26 +31,23 @@ def simulate(
         except KeyboardInterrupt:
             client.cancel_simulation(simulation.id)  # or the next command's workers would take it up
             raise
-        if (result := simulation.result) is None:
+        if not isinstance(result := simulation.result, OpenResult):
             raise Refusal(f"the simulation is {simulation.state}: {simulation.reason or 'run it again'}")
         console.print(f"Done after {reports.duration(time.monotonic() - started)}.")
-        report = reports.open_result(result) if isinstance(result, OpenResult) else reports.thesis_result(result)
-        for part in (*report, CAVEAT):
-            console.print(part)
+        console.print(*reports.open_result(result), CAVEAT, sep="\n")
         console.print(reports.wrote(_write(client, simulation, out, each=each)))
 
 
 def estimate_simulation(fields: dict[str, Any], study: Plan | None, settings: Settings) -> None:
-    if _checked(fields).preset != "open":
-        raise Refusal("only the open preset has an estimate", field="--estimate")
+    _check(fields)
     with reading(settings) as client:
         _announced(client, fields, study)
     console.print(CAVEAT)
 
 
-def _checked(fields: dict[str, Any]) -> SimulationRequest:
+def _check(fields: dict[str, Any]) -> None:
     try:
-        return SimulationRequest(**files.uploaded(fields, Path(), None))
+        SimulationRequest(**files.uploaded(fields, Path(), None))
     except ValidationError as invalid:
         raise refusal_of(invalid) from None
 
@@ -60,8 +57,9 @@ def _announced(client: Client, fields: dict[str, Any], study: Plan | None) -> di
     if study:
         under = study.simulation(client)
         request = under | request | {"site": under["site"] | request.get("site", {})}
-    if _checked(fields).preset == "open":
-        console.print(f"The simulation has {reports.simulation_estimate(client.estimate_simulation(**request))}")
+    console.print(f"The simulation has {reports.simulation_estimate(client.estimate_simulation(**request))}")
+    if "baseline" in request.get("site", {}) and "threshold" not in request:
+        console.print("The baseline takes as long again, unless it has been simulated before.")
     return request
 
 

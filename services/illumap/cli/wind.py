@@ -50,8 +50,7 @@ def simulate(
     width: Annotated[float | None, typer.Option(help="In metres; it sets the cells' size.")] = None,
     disc: Annotated[float | None, typer.Option(help="The diameter in metres over which speeds are averaged.")] = None,
     steps: Annotated[int | None, typer.Option(help="Time steps.", show_default="until it has converged")] = None,
-    preset: Annotated[str | None, typer.Option(help="open or thesis.", show_default="open")] = None,
-    engine: Annotated[str | None, typer.Option(help="auto, cpu, cuda or lettuce.", show_default="auto")] = None,
+    engine: Annotated[str | None, typer.Option(help="auto, cpu or cuda.", show_default="auto")] = None,
     estimate: EstimateOnly = False,
     each_direction: Annotated[
         bool, typer.Option("--each-direction", help="Write every direction's pictures and fields too.")
@@ -73,7 +72,7 @@ def simulate(
         north=north,
         wind=wind_of(direction, epw, sectors),
     )
-    fields = given(fidelity=fidelity, threshold=threshold, width=width, disc=disc, steps=steps, preset=preset)
+    fields = given(fidelity=fidelity, threshold=threshold, width=width, disc=disc, steps=steps)
     fields |= given(engine=engine, site=around or None)
     fields["shape"] = file_of(file, select=select, **reading)
     if estimate:
