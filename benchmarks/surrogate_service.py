@@ -47,7 +47,7 @@ def row(client, make, rows, columns, options, *, repeats):
         error = np.sqrt(np.mean((predicted.mean - truth) ** 2))
         covered = np.mean((predicted.low <= truth) & (truth <= predicted.high))
         runs.append([fitting, first, one, batch, adding, judging, error, covered])
-    figures = " | ".join(f"{seconds:.3f}" for seconds in np.median(runs, axis=0)[:-1])
+    figures = " | ".join(f"{figure:.3g}" for figure in np.median(runs, axis=0)[:-1])
     print(f"| {make.__name__}, {rows:,} x {columns:,} | {figures} | {np.median(runs, axis=0)[-1]:.1%} |", flush=True)
 
 
@@ -67,7 +67,8 @@ def fits():
 
 
 def large():
-    table([(data.friedman, rows, 16, {}) for rows in (4096, 10_000, 100_000)], repeats=1)
+    cases = [(data.polygons, 4000), (data.polygons, 20_000), (data.friedman, 100_000)]
+    table([(make, rows, 16, {}) for make, rows in cases], repeats=1)
 
 
 def command(label, *arguments):

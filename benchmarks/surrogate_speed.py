@@ -80,7 +80,8 @@ def compare(part):
         case = f"{make.__name__}, {rows:,} x {columns:,}"
         sets, theirs = data.split(*make(rows + held, columns=columns), rows), []
         for name, fit in LIBRARIES[part].items():
-            if name in failed:  # on wider data it takes minutes to fail again
+            # On more rows egobox takes over a minute, and on wider data it takes minutes to fail again.
+            if name in failed or (name == "egobox" and rows > 256):
                 continue
             try:
                 figures = measure(fit, *sets)

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -28,7 +29,7 @@ def as_text(cell: str) -> str:
 
 def folded(text: str) -> str:
     """What two spellings of one name have in common."""
-    return " ".join(text.split()).casefold()
+    return " ".join(unicodedata.normalize("NFKC", text).replace("\0", "").split()).casefold().removesuffix(".")
 
 
 def matcher(names: Sequence[str]) -> Callable[[str], str | None]:
@@ -143,6 +144,8 @@ def _number(cell: str, decimal: str | None, name: str, where: str) -> float | No
         )
     thousands = "." if decimal == "," else ","
     plain = cell.replace("−", "-")
+    if re.fullmatch(r"[+-]?\d{1,3}(\s\d{3})+([.,]\d*)?", plain):
+        plain = "".join(plain.split())
     if decimal != "" and re.fullmatch(rf"[+-]?[1-9]\d{{0,2}}(\{thousands}\d{{3}})+(\{decimal or '.'}\d*)?", plain):
         plain = plain.replace(thousands, "")
     elif thousands in plain:

@@ -19,6 +19,8 @@ def numbers(text):
         "a;b\n0,5;1500\n-2;\n",
         "a;b\n0,5;1.500\n-2;NaN\n",
         'a,b\n0.5,"1,500"\n−2,#N/A\n',
+        "a;b\n0,5;1\xa0500,0\n-2;\n",
+        "ａ,b\n0.5,1500\n-2,\n",
         "a\tb\n0.5\t1500\n-2\n",
         "sep=;\na;b\n0.5;1500\n-2;\n",
         "Results, May\n\n B , A ,note\n1500, 0.5,x\n\n,,\n,-2,\n",

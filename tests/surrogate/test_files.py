@@ -59,6 +59,7 @@ def test_a_table_as_people_save_it_gives_the_same_rows(name, data):
 
 
 def test_columns_can_be_given_their_roles():
+    assert read("a,load\nSalotie\u0301,1\nsalotié.,2\nb,3\n")[1].x.tolist() == [[1], [1], [0]]
     layout, rows = read("a,b,c,s,load\n1,4,7,0.1,1\n2,6,8,0.2,2\n", categories="B", ignore="c", y_std="s")
     assert (layout.inputs, list(layout.categories.values())) == (["a", "B"], [["4", "6"]])
     assert rows.y_std.tolist() == [[0.1], [0.2]]
@@ -90,6 +91,7 @@ def pickled():
         ("a.csv", "a,load\n" + "".join(f"n{i // 2},1\n" for i in range(500)), "250 different texts"),
         ("a.csv", "a,lode\n1,2\n", "no column for 'load'; it has 'a', 'lode'"),
         ("a.csv", "a,load\n", "no rows"),
+        ("a.csv", "name,a,load\nA,1,2\nB,2,3\nTotal:,3,5\n", "row 4 says 'Total:'"),
         ("a.csv", "load\n1\n", "no column is left"),
         ("a.xls", b"", "save it as .xlsx"),
         ("a.xlsx", CLEAN, "not an Excel workbook"),
@@ -122,7 +124,7 @@ def test_the_commands_fit_judge_and_predict(tmp_path, monkeypatch):
     (tmp_path / "new.csv").write_text("note;Wood;span\n@home;oak;2,5\nlong;=pine;9\n")
 
     fitted = CliRunner().invoke(app, ["fit", "beams.csv", "--target", "load", "--log"], catch_exceptions=False)
-    assert "τ 1.00" in fitted.output
+    assert "tau 1.00" in fitted.output
     assert (tmp_path / "model.png").read_bytes().startswith(b"\x89PNG")
     CliRunner().invoke(app, ["predict", "model.npz", "new.csv"], catch_exceptions=False)
     near, far = csv.DictReader((tmp_path / "predictions.csv").read_text("utf-8-sig").splitlines())

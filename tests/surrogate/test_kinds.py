@@ -4,6 +4,7 @@ import warnings
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -12,11 +13,13 @@ from scipy.stats import kendalltau
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import Matern
+from sklearn.linear_model import LinearRegression
 
 from illumap.contracts.models import Columns, Hyperparameters, ModelOptions
 from illumap.errors import Refusal
 from illumap.gp.patchwork import Patchwork
 from illumap.gp.posterior import Posterior
+from illumap.predictor.conditioning import condition
 from illumap.predictor.predictor import Predictor
 from illumap.predictor.reading import from_arrays
 from illumap.surrogate.building import Recipe, build
@@ -24,7 +27,9 @@ from illumap.surrogate.judging import judge
 from illumap.surrogate.kpls import rotations
 from illumap.surrogate.selection import select
 from illumap.surrogate.sizing import check_size
+from support import ROOT
 
+UCI = ROOT.parent / "shared" / "data" / "uci"
 KINDS = ["auto", "gp", "kpls", "kplsk", "linear"]
 every_kind = pytest.mark.parametrize("kind", KINDS)
 
@@ -208,9 +213,11 @@ def test_on_pure_noise_the_rank_correlation_is_neither_above_nor_below_chance(ki
     assert abs(np.mean([score.kendall_tau for score in scores])) < 0.1
 
 
-def test_copies_of_rows_flatter_neither_the_model_nor_its_judgement():
+@pytest.mark.parametrize("change", [0, 0.01])
+def test_copies_of_rows_flatter_neither_the_model_nor_its_judgement(change):
     x, y = curved(60, 0.3)
     x, y = np.tile(x, (2, 1)), np.tile(y, 2)
+    y[-1] += change
     assert np.sqrt(model(x, y, kind="gp").fit.hyperparameters.noise) == pytest.approx(0.3, rel=0.25)
     assert judged(x, y).verdict.scores["y"].rmse > 0.27
 
@@ -323,3 +330,22 @@ def test_a_fit_is_refused_when_the_memory_is_not_free():
     check_size(layout, 100_000, ModelOptions(), free=2**29)
     with pytest.raises(Refusal, match=r"needs 0\.5 GiB .* 0\.2 that are free; set approximate"):
         check_size(layout, 4000, ModelOptions(), free=2**28)
+
+
+@pytest.mark.parametrize("kind", ["gp", "linear"])
+def test_the_errors_of_rows_left_out_are_those_of_fits_without_them(kind):
+    x, y = curved(25, 0.1)
+    fitted = model(x, y, kind=kind)
+    others = [condition(fitted.fit.outputs[0], np.delete(x, i, 0), np.delete(y, i), None) for i in range(25)]
+    assert fitted.models[0].left_out() == pytest.approx(
+        [y[i] - other.mean(x[[i]])[0] for i, other in enumerate(others)]
+    )
+
+
+@pytest.mark.skipif(not UCI.exists(), reason="the UCI tables are not beside the repository")
+@pytest.mark.parametrize(("name", "target"), [("yeast", "mcg"), ("yeast", "nuc"), ("abalone", "whole_weight")])
+def test_on_untidy_real_tables_auto_is_as_good_as_least_squares(name, target):
+    table = pd.get_dummies(pd.read_csv(UCI / f"{name}.csv")).astype(float).sample(frac=1, random_state=0)[:1400]
+    x, y, n = table.drop(columns=target).to_numpy(), table[target].to_numpy(), int(0.7 * len(table))
+    plain = np.sqrt(np.mean((LinearRegression().fit(x[:n], y[:n]).predict(x[n:]) - y[n:]) ** 2))
+    assert rmse(model(x[:n], y[:n]).predict(x[n:]), y[n:]) < 1.03 * plain

@@ -8,7 +8,7 @@ import typer
 app = typer.Typer()
 
 Sheet = Annotated[str | None, typer.Option(help="Of a workbook.", show_default="the one with the columns")]
-Chosen = "chosen from the data"
+CHOSEN = "chosen from the data"
 
 
 def _columns(help: str, *names: str) -> typer.models.OptionInfo:
@@ -26,14 +26,17 @@ def fit(
     sheet: Sheet = None,
     kind: Annotated[str, typer.Option(help="auto, gp, kpls, kplsk or linear.")] = "auto",
     kernel: Annotated[
-        str | None, typer.Option(help="squared-exponential, matern32, matern52 or exponential.", show_default=Chosen)
+        str | None, typer.Option(help="squared-exponential, matern32, matern52 or exponential.", show_default=CHOSEN)
     ] = None,
     isotropic: Annotated[bool, typer.Option("--isotropic", help="One length scale for all inputs.")] = False,
     mixing: Annotated[bool, typer.Option("--mixing", help="Also learn which combinations of inputs matter.")] = False,
-    components: Annotated[int | None, typer.Option(help="Of KPLS.", show_default=Chosen)] = None,
+    components: Annotated[int | None, typer.Option(help="Of KPLS.", show_default=CHOSEN)] = None,
     mean: Annotated[float | None, typer.Option(help="The value far from all rows.", show_default="estimated")] = None,
     log: Annotated[bool, typer.Option("--log", help="Model the logarithm of the targets.")] = False,
-    approximate: Annotated[bool | None, typer.Option("--approximate/--exact", show_default=Chosen)] = None,
+    approximate: Annotated[
+        bool | None,
+        typer.Option("--approximate/--exact", help="Kriging in patches, for many rows.", show_default="by the rows"),
+    ] = None,
     judge: Annotated[bool, typer.Option(help="Cross-validate, and draw the result beside the model.")] = True,
     out: Annotated[Path, typer.Option(help="The model's file.")] = Path("model.npz"),
 ) -> None:

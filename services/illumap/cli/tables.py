@@ -17,6 +17,7 @@ from illumap.predictor import reading
 from illumap.predictor.files import File
 from illumap.predictor.predictor import Predicted, Predictor, saved
 from illumap.tabular import Table, as_text
+from illumap.workbooks import cell_text
 
 
 def fit_table(path: Path, *, out: Path, judged: bool, fields: dict[str, Any]) -> None:
@@ -39,7 +40,7 @@ def fit_table(path: Path, *, out: Path, judged: bool, fields: dict[str, Any]) ->
     if fit.categories:
         print("Categories:", ", ".join(f"{name} ({len(choices)})" for name, choices in fit.categories.items()))
     if fit.ignored:
-        print("Left out, as no two rows share a text:", ", ".join(fit.ignored))
+        print("Left out, as hardly two rows share a text:", ", ".join(fit.ignored))
     for name, output in zip(fit.targets, fit.outputs, strict=True):
         print(f"{name}: {_described(output)}", flush=True)
     if not judged:
@@ -52,7 +53,7 @@ def fit_table(path: Path, *, out: Path, judged: bool, fields: dict[str, Any]) ->
     print(f"\nOn rows held out, in {result.verdict.folds} folds:")
     for name, score in result.verdict.scores.items():
         top = sorted(score.relevance.items(), key=lambda item: -item[1])[:5]
-        print(f"{name}: {summary(score)}")
+        print(f"{name}: {summary(score).replace('τ', 'tau')}")  # which not every console has
         print("  relies most on", ", ".join(f"{input} ({share:.0%})" for input, share in top if share) or "no input")
     drawing.write_bytes(picture(fit, rows.y, result))
     print(f"Wrote {drawing}.")
@@ -80,10 +81,10 @@ def _given(fit: Fit, x: Floats, table: Table) -> Iterator[tuple[str, list[Any]]]
     """The table's own columns, with numbers spelt like the predictions."""
     numbers = {name: i for i, name in enumerate(fit.inputs) if name not in fit.categories}
     for name, cells in table.columns.items():
-        column: list[Any] = x[:, numbers[name]].tolist() if name in numbers else list(map(as_text, cells))
+        column = list(map(cell_text, x[:, numbers[name]].tolist()) if name in numbers else map(as_text, cells))
         if name in fit.targets:
             with suppress(Refusal):
-                column = table.numbers([name])[name]
+                column = list(map(cell_text, table.numbers([name])[name]))
         yield name, column
 
 

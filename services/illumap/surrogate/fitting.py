@@ -1,5 +1,6 @@
 """Kriging: a Gaussian process's hyperparameters by maximum likelihood, under weak priors."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +25,7 @@ ITERATIONS, MIXING_ITERATIONS = 60, 30
 NEWTON_COLUMNS = 200  # with more, a Newton step costs more than it saves
 ENOUGH = 0.05  # log likelihood that is not worth another step
 DRAFT_ROWS = 256  # of the blocks on which a fit first finds its way
-SAMPLED_BLOCKS = 8
+SAMPLED_BLOCKS = 4
 
 Blocks = list[tuple[Floats, Target]]
 
@@ -108,8 +109,9 @@ def _fit_each(given: Kernel | None, data: Standard, blocks: Blocks) -> Metric:
     kernel = given or "matern52"
     typical, d = data.typical(kernel), data.x.shape[1]
     drafts = _blocks(data, DRAFT_ROWS, sampled=True) if len(blocks[0][0]) > 1.5 * DRAFT_ROWS else blocks
+    noisy = Metric(kernel, np.full(d, typical), 1.0)
     start = _start(kernel, drafts, typical)
-    start = start._replace(lengths=start.lengths.repeat(d))
+    start = min(start._replace(lengths=start.lengths.repeat(d)), noisy, key=partial(_cost, drafts))
     if d > NEWTON_COLUMNS:
         return free_lengths(blocks, start, about=typical, spread=LENGTH_SPREAD, iterations=ITERATIONS)
 
@@ -122,14 +124,21 @@ def _fit_each(given: Kernel | None, data: Standard, blocks: Blocks) -> Metric:
         if other_cost < cost:
             best = other
             break
-    return best if drafts is blocks else _refine(blocks, best, typical, ENOUGH)[0]
+    if drafts is blocks:
+        return best
+    # Small blocks of nearby rows can hide a weak trend, and pass its noise off as fine detail.
+    return _refine(blocks, min(best, noisy, key=partial(_cost, blocks)), typical, ENOUGH)[0]
+
+
+def _cost(blocks: Blocks, metric: Metric) -> float:
+    return sum(cost_at(KERNELS[metric.kernel], x, target, metric.lengths, metric.nugget).cost for x, target in blocks)
 
 
 def _start(kernel: Kernel, blocks: Blocks, typical: float) -> Metric:
     def cost(logs: Floats) -> float:
         lengths, nugget = typical * np.exp(logs[:1]), np.exp(logs[1])
         prior = (logs[0] / LENGTH_SPREAD) ** 2 / 2
-        return sum(cost_at(KERNELS[kernel], x, target, lengths, nugget).cost for x, target in blocks) + prior
+        return _cost(blocks, Metric(kernel, lengths, nugget)) + prior
 
     length, nugget = np.exp(min(starts(blocks[0][1]), key=cost))
     return Metric(kernel, np.array([typical * length]), nugget)
@@ -195,11 +204,11 @@ def _fit_mixing(blocks: Blocks, start: Metric) -> Metric:
 def _blocks(data: Standard, most: int, *, sampled: bool) -> Blocks:
     """Groups of nearby rows, to be treated as independent.
 
-    Many rows are `sampled`: first a block from everywhere, which sees the broad shape, then a few small local ones.
+    Many rows are `sampled`: first a block from everywhere, which sees the broad shape, then a few local ones.
     """
     rows, rng = np.arange(len(data.x)), np.random.default_rng(0)
-    if sampled and len(rows) > SAMPLED_BLOCKS * DRAFT_ROWS:
-        local = partition.leaves(partition.grow(data.x, rows, min(most, DRAFT_ROWS)))
+    if sampled and len(rows) > (1 + SAMPLED_BLOCKS) * most:
+        local = partition.leaves(partition.grow(data.x, rows, most))
         groups = [rng.permutation(rows)[:most], *(local[i] for i in rng.permutation(len(local))[:SAMPLED_BLOCKS])]
     else:
         groups = partition.leaves(partition.grow(data.x, rows, most))

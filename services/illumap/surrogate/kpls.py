@@ -20,7 +20,9 @@ from illumap.surrogate.folds import held_out
 from illumap.surrogate.likelihood import Target, sensitivity, solve
 from illumap.surrogate.scaling import standardise
 
-AUTO_COMPONENTS = 6  # at most
+COMPONENTS = (3, 1, 5)  # those tried by default; the likelihood gives a needless one no weight
+CLEARLY = 0.95  # of the held-out squared error: what another number of components must get under
+SINGLE_PRECISION_NUGGET = 1e-3  # above which the folds lose nothing by distances in 32 bits
 FREED_SPREAD = 0.5  # KPLSK: of each log length scale about that of KPLS
 FREED_ITERATIONS = 20
 THETA_BOUNDS = (1e-8, 1e6)
@@ -75,7 +77,7 @@ def fit(x: Floats, target: Target, options: ModelOptions, folds: Bools | None) -
     if options.kind == "gp":
         shares = np.ones((1, 1, d))
     else:
-        most = min(options.components or (AUTO_COMPONENTS if folds is not None else 1), d, max(n - 1, 1))
+        most = min(options.components or (max(COMPONENTS) if folds is not None else 1), d, max(n - 1, 1))
         shares = abs(rotations(data.x, data.target.y, used, most)) ** power
         shares[~shares[:, 0].any(axis=1), 0] = 1  # no input goes with the target, so all count alike
         shares = shares[:, shares[0].any(axis=1)]
@@ -83,24 +85,34 @@ def fit(x: Floats, target: Target, options: ModelOptions, folds: Bools | None) -
     sums = shares.sum(axis=2, keepdims=True) * d ** (-power / 2)
     shares /= np.where(sums > 0, sums, 1)
 
-    def distances(weights: Floats) -> Floats:
-        scaled = x * weights ** (1 / power)
-        return KERNELS[name].distances(scaled, scaled)
+    single = x.astype(np.float32)
+
+    def distances(weights: Floats, *, rough: bool = False) -> Floats:
+        if power == 1:
+            return KERNELS[name].distances(*[x * weights] * 2)
+        scaled = single * np.sqrt(weights).astype(np.float32) if rough else x * np.sqrt(weights)
+        products = (scaled @ scaled.T).astype(float)
+        return np.maximum(np.add.outer(*[products.diagonal()] * 2) - 2 * products, 0)
 
     stack: list[Floats] = []
     best: tuple[float, Floats, float, Normal | None] | None = None
-    for count in [shares.shape[1]] if options.components else range(1, shares.shape[1] + 1):
+    counts = [options.components] if options.components else COMPONENTS
+    for count in dict.fromkeys(min(count, shares.shape[1]) for count in counts):
+        if best and len(best[1]) == 1:
+            break
         stack += map(distances, shares[0, len(stack) : count])
-        thetas, nugget = _fit_thetas(name, np.array(stack), target)
+        thetas, nugget = _fit_thetas(name, np.array(stack[:count]), target)
         error, predicted = 0.0, None
         if folds is not None:
-            same = options.kind == "gp"
-            by_fold = [thetas[0] * stack[0]] if same else [distances(thetas @ fold[:count]) for fold in shares[1:]]
-            correlations = [KERNELS[name].correlation(each) for each in by_fold] * (len(folds) if same else 1)
-            error, nugget, predicted = _validate(correlations, target, folds, nugget, tune=not same)
-        if best and error >= best[0]:
-            break
-        best = error, thetas, nugget, predicted
+            if options.kind == "gp":
+                correlations = [KERNELS[name].correlation(thetas[0] * stack[0])] * len(folds)
+            else:
+                rough = target.noise is None and nugget > SINGLE_PRECISION_NUGGET * max(thetas.sum(), 1)
+                by_fold = (distances(thetas @ fold[:count], rough=rough) for fold in shares[1:])
+                correlations = list(map(KERNELS[name].correlation, by_fold))
+            error, nugget, predicted = _validate(correlations, target, folds, nugget, tune=options.kind != "gp")
+        if best is None or error < CLEARLY * best[0]:
+            best = error, thetas, nugget, predicted
     assert best
     _, thetas, nugget, predicted = best
 

@@ -1,11 +1,13 @@
 """From one target's rows to its model: choosing the kind, fitting it and calibrating its intervals."""
 
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
 from illumap.arrays import Bools, Floats, Ints
 from illumap.contracts.models import NO_EFFECT, Hyperparameters, Kind, ModelOptions, Output
+from illumap.gp.patchwork import Patchwork
 from illumap.gp.posterior import Normal
 from illumap.predictor.conditioning import Conditioned, condition, noise_of
 from illumap.predictor.regression import Regression
@@ -17,10 +19,16 @@ from illumap.surrogate.sizing import is_approximate
 
 PLENTY = 10  # rows for each unknown, from which on maximum likelihood hardly overfits
 CLEARLY = 0.9  # of the held-out squared error: what a candidate must get under to replace an earlier one
+CLOSE = 1.5  # times Kriging's squared error: a plane within this makes simpler models worth trying
+COMPARED_ROWS = 2048
 LINEAR_CELLS = 2**21  # `auto` tries forward selection on no larger data
 FEW_ROWS = 64  # below which the doubt about the variance itself counts
 SMALL_CELLS = 4000  # up to which ten folds are cheap
 LEAST_NOISE = 1e-12  # of the targets' variance
+
+
+class Beaten(Exception):
+    pass
 
 
 class Candidate(NamedTuple):
@@ -35,9 +43,7 @@ def learn(x: Floats, y: Floats, noise: Floats | None, options: ModelOptions) -> 
     if not len(varied):
         varied = np.arange(d)
     groups = repeats(x)
-    # Copies of rows would pass for proof that there is no noise.
-    rows = np.unique(groups) if (y == y[groups]).all() else np.arange(len(y))
-    rows = np.random.default_rng(0).permutation(rows)  # so that the first block is a fair sample
+    rows = np.random.default_rng(0).permutation(_originals(groups, y))  # so that the first block is a fair sample
     learned_from = x[rows] if len(varied) == d else x[np.ix_(rows, varied)]
     target = Target(y, options.mean, noise).at(rows)
     output = _choose(learned_from, target, groups[rows], options.model_copy(update={"approximate": approximate}))
@@ -48,6 +54,18 @@ def learn(x: Floats, y: Floats, noise: Floats | None, options: ModelOptions) -> 
     hyperparameters = _among(output.hyperparameters, varied, d)
     hyperparameters.mean_estimated = options.mean is None and not approximate
     return output.model_copy(update={"hyperparameters": hyperparameters, "approximate": approximate})
+
+
+def _originals(groups: Ints, y: Floats) -> Ints:
+    """The rows that are no copy of another. Copies would pass for proof that there is no noise.
+
+    Where many rows are measured again and some of them differ, those that agree are real measurements too.
+    """
+    rows = np.arange(len(y))
+    repeated = groups != rows
+    copies = repeated & (y == y[groups])
+    are_copies = copies.sum() == repeated.sum() or (repeated.mean() <= 0.5 and copies.sum() > repeated.sum() / 2)
+    return rows[~copies] if are_copies else rows
 
 
 def _choose(x: Floats, target: Target, groups: Ints, options: ModelOptions) -> Output:
@@ -70,14 +88,37 @@ def _choose(x: Floats, target: Target, groups: Ints, options: ModelOptions) -> O
         tried.append(ModelOptions(kind="linear", block=options.block))
     best = _candidate(x, target, tried[0], folds, scarce=scarce)
     for other in tried[1:] if folds is not None else []:
-        if (candidate := _candidate(x, target, other, folds, scarce=scarce)).error < CLEARLY * best.error:
-            best = candidate
-    if may_be_linear and not scarce and best.output.hyperparameters:
-        # A plane that leaves no more than the noise has all that there is to find.
-        linear = _fit(x, target, ModelOptions(kind="linear"))
-        if linear.plane and linear.plane.noise <= best.output.hyperparameters.noise * (1 + d / n):
-            return linear
+        with suppress(Beaten):
+            candidate = _candidate(x, target, other, folds, scarce=scarce, bar=CLEARLY * best.error)
+            best = candidate if candidate.error < CLEARLY * best.error else best
+    if may_be_linear and not scarce and best.output.kind == "gp":
+        return _simplest(x, target, options, best.output)
     return best.output
+
+
+def _simplest(x: Floats, target: Target, options: ModelOptions, kriging: Output) -> Output:
+    """A simpler model, if it does as well. With plenty of rows, leaving one out at a time needs no new fit.
+
+    The likelihood trusts normal noise too much: on real tables a few wild rows can lead it to needless detail.
+    """
+    rows, y = x[:COMPARED_ROWS], target.y[:COMPARED_ROWS]
+
+    def error(output: Output) -> float:
+        model = condition(output, rows, y, None)
+        assert not isinstance(model, Patchwork)
+        return float(np.mean(model.left_out() ** 2))
+
+    linear = _fit(x, target, ModelOptions(kind="linear"))
+    assert linear.plane
+    assert kriging.hyperparameters
+    # Each length scale has seen the row that is left out, which flatters it by about one part in n.
+    errors = [error(kriging) * (1 + x.shape[1] / len(x)), error(linear)]
+    if errors[1] > CLOSE * errors[0]:
+        return kriging
+    if len(x) > len(rows) and linear.plane.noise > kriging.hyperparameters.noise * (1 + x.shape[1] / len(x)):
+        errors[1] = np.inf  # all the rows show a curve that these few don't
+    isotropic = _fit(x, target, options.model_copy(update={"kind": "gp", "isotropic": True}))
+    return [kriging, linear, isotropic][int(np.argmin([*errors, error(isotropic) * (1 + 3 / len(x))]))]
 
 
 def _worth_trying(options: ModelOptions, n: int, d: int, *, scarce: bool) -> list[dict[str, Kind | bool]]:
@@ -92,13 +133,16 @@ def _worth_trying(options: ModelOptions, n: int, d: int, *, scarce: bool) -> lis
     return each if d <= 8 else [*each, {"kind": "gp", "isotropic": True}, {"kind": "kpls"}]
 
 
-def _candidate(x: Floats, target: Target, options: ModelOptions, folds: Bools | None, *, scarce: bool) -> Candidate:
+def _candidate(
+    x: Floats, target: Target, options: ModelOptions, folds: Bools | None, *, scarce: bool, bar: float = np.inf
+) -> Candidate:
+    """May raise `Beaten` once its held-out mean squared error is sure to pass the `bar`."""
     if options.kind == "kpls" or (options.isotropic and not options.mixing and scarce):
         output, predicted = kpls.fit(x, target, options, folds)
     else:
         output, predicted = _fit(x, target, options, folds), None
         if folds is not None and (scarce or options.kind == "kplsk"):
-            output, predicted = _validate(x, target, options, output, folds)
+            output, predicted = _validate(x, target, options, output, folds, bar)
     factors, error = [], 0.0
     if scarce and len(x) < FEW_ROWS and target.noise is None:
         factors.append(least_widening(len(x)))
@@ -109,14 +153,16 @@ def _candidate(x: Floats, target: Target, options: ModelOptions, folds: Bools | 
     return Candidate(output.model_copy(update={"widening": max(factors, default=1.0)}), error)
 
 
-def _validate(x: Floats, target: Target, options: ModelOptions, whole: Output, folds: Bools) -> tuple[Output, Normal]:
+def _validate(
+    x: Floats, target: Target, options: ModelOptions, whole: Output, folds: Bools, bar: float
+) -> tuple[Output, Normal]:
     """Fits again for each fold. Gives the held-out means of those fits, and the variances that the result claims.
 
     They keep the kernel and the number of components, which are too few choices to overfit with.
     """
     kernel = whole.hyperparameters and whole.hyperparameters.kernel
     kept = options.model_copy(update={"kernel": kernel, "components": whole.thetas and len(whole.thetas)})
-    parts = []
+    parts, squares = [], []
 
     def conditioned(output: Output, held: Ints) -> Conditioned:
         part = target.at(used := np.delete(np.arange(len(x)), held))  # the folds cover only the first block
@@ -125,7 +171,11 @@ def _validate(x: Floats, target: Target, options: ModelOptions, whole: Output, f
     def refit(_: Ints, held: Ints) -> Normal:
         used = np.delete(np.arange(len(x)), held)
         parts.append(_fit(x[used], target.at(used), kept))
-        return conditioned(parts[-1], held).predict(x[held])
+        predicted = conditioned(parts[-1], held).predict(x[held])
+        squares.append(np.sum((predicted.mean - target.y[held]) ** 2))
+        if sum(squares) > bar * folds.shape[1]:
+            raise Beaten
+        return predicted
 
     def claim(_: Ints, held: Ints) -> Normal:
         mean, variance = (model := conditioned(whole, held)).predict(x[held])

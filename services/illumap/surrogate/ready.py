@@ -13,26 +13,29 @@ from illumap.surrogate.training import training_of
 
 KEPT_BYTES = 2**29  # beside the latest model, whatever its size
 KEPT_MODELS = 32
+SMALL_BYTES = 2**26
 
 _ready: dict[str, tuple[Predictor, int]] = {}  # least recently used first; an id always means the same model
-_using, _conditioning = threading.Lock(), threading.Lock()
+_using, _conditioning = threading.Lock(), (threading.Lock(), threading.Lock())
 
 
 def predictor_of(store: sa.Engine, id: str) -> Predictor:
     """For a model that is done."""
     if predictor := _known(id):
         return predictor
-    with _conditioning:  # one at a time bounds the memory, and callers of the same model share the work
+    model = find(store, models, id)
+    fit = Fit(**model.result)
+    linear, approximate = all(each.plane for each in fit.outputs), any(each.approximate for each in fit.outputs)
+    size = held_bytes(fit, fit.rows, linear=linear, approximate=approximate)
+    # One at a time bounds the memory, and callers of the same model share the work. Small ones don't wait for large.
+    with _conditioning[size > SMALL_BYTES]:
         if predictor := _known(id):
             return predictor
-        model = find(store, models, id)
-        fit = Fit(**model.result)
         predictor = Predictor(fit, training_of(store, model).rows, earlier=_known(model.request.get("extends", "")))
-        exact = any(output.hyperparameters and not output.approximate for output in fit.outputs)
         with _using:
-            while len(_ready) >= KEPT_MODELS or sum(size for _, size in _ready.values()) > KEPT_BYTES:
+            while len(_ready) >= KEPT_MODELS or sum(held for _, held in _ready.values()) > KEPT_BYTES:
                 del _ready[next(iter(_ready))]
-            _ready[id] = predictor, held_bytes(fit, fit.rows, exact=exact)
+            _ready[id] = predictor, size
         return predictor
 
 

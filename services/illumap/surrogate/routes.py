@@ -60,7 +60,7 @@ def create() -> Model:
 def index(query: Paging) -> Models:
     """List the models, oldest first, without those that studies fit for themselves"""
     c = models.c
-    listed = sa.select(c.id, c.state, c.reason).where(c.request["bare"].as_boolean().is_(None))
+    listed = sa.select(c.id, c.state, c.reason).where(~c.bare)
     with context().store.connect() as connection:
         rows = connection.execute(listed.order_by(c.created, c.id).offset(query.after).limit(query.limit + 1)).all()
     jobs = [Job.model_validate(row._mapping) for row in rows[: query.limit]]

@@ -14,25 +14,30 @@ def is_quick(layout: Layout, rows: int, options: ModelOptions) -> bool:
     if len(layout.targets) > 1 or rows > 256 or options.mixing or options.kind == "kplsk":
         return False
     columns = len(owners_of(layout))
-    has_many_lengths = columns > 32 and not (options.kind == "kpls" or options.components or options.isotropic)
-    return rows * columns <= (0 if has_many_lengths and (options.kind != "auto" or columns <= rows) else 2**20)
+    shares_lengths = options.kind in ("kpls", "linear") or options.components or options.isotropic
+    is_wide = options.kind == "auto" and columns > rows  # so it won't try a length scale for each input
+    return rows * columns <= 2**20 and bool(columns <= 32 or shares_lengths or is_wide)
 
 
-def held_bytes(layout: Layout, rows: int, *, exact: bool) -> int:
+def held_bytes(layout: Layout, rows: int, *, linear: bool, approximate: bool) -> int:
     """By a model that is ready to predict: the rows, and for each target a scaled copy and three triangles."""
     cells = rows * len(owners_of(layout))
-    return 8 * (2 * cells + len(layout.targets) * (cells + (5 * rows**2 // 2 if exact else 2**20)))
+    squares = 0 if linear else 3 * min(rows, 2048) ** 2 if approximate else 5 * rows**2 // 2
+    return 8 * (2 * cells + len(layout.targets) * (cells + squares))
 
 
 def check_size(layout: Layout, rows: int, options: ModelOptions, *, free: int = MAX_FIT_BYTES) -> None:
     """Refuses a fit that needs more than the limit, or than is `free`."""
-    exact = options.kind != "linear" and not is_approximate(rows, options)
+    linear, approximate = options.kind == "linear", is_approximate(rows, options)
     working = 8 * (
         5 * rows * len(owners_of(layout)) + 2 * (8 + (options.components or 6)) * min(rows, options.block) ** 2
     )
-    if (needed := held_bytes(layout, rows, exact=exact) + working) > min(free, MAX_FIT_BYTES):
+    if (needed := held_bytes(layout, rows, linear=linear, approximate=approximate) + working) > min(
+        free, MAX_FIT_BYTES
+    ):
         limit = "that are free" if free < MAX_FIT_BYTES else "that a fit may take"
+        remedy = "" if linear or approximate else "set approximate to true, or "
         raise Refusal(
             f"this fit needs {needed / 2**30:.1f} GiB of memory, more than the {min(free, MAX_FIT_BYTES) / 2**30:.1f} "
-            f"{limit}; {'set approximate to true, or ' * exact}give fewer rows, columns or targets"
+            f"{limit}; {remedy}give fewer rows, columns or targets"
         )

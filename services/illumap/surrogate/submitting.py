@@ -38,7 +38,8 @@ def of_study(body: ModelRequest) -> Row:
         raise Refusal(f"a model takes at most {MAX_TABLE_ROWS:,} samples; ask for fewer", field="samples")
     check_size(study_layout(study, value), samples, body)
     request = recipe_of(body) | {"value": value, "samples": samples}
-    return submit(models.name, models, digest(VERSION, request, study.id), body, request=request, study_id=study.id)
+    id = digest(VERSION, request, study.id)
+    return submit(models.name, models, id, body, request=request, study_id=study.id, bare=body.bare)
 
 
 def of_rows(layout: Layout, rows: Rows, recipe: dict[str, Any], *, fit: Fit | None = None) -> Row:
@@ -51,16 +52,17 @@ def of_rows(layout: Layout, rows: Rows, recipe: dict[str, Any], *, fit: Fit | No
     fresh = digest(VERSION, request, hashlib.sha256(data).hexdigest())
     with store.connect() as connection:
         is_new = connection.scalar(sa.select(models.c.id).where(models.c.id == fresh)) is None
-    is_judged = fit is None and not recipe.get("bare")
+    columns = {"request": request, "bare": recipe.get("bare", False)}
+    is_judged = fit is None and not columns["bare"]
     if fit is None and is_new and is_quick(layout, len(rows.x), options):
         fit = _build_if_idle(layout, rows, recipe)
 
     with store.begin() as connection:
         id = claim(connection, fresh, fresh)
         if fit is None:
-            queues.submit(connection, models.name, models, id, request=request)
+            queues.submit(connection, models.name, models, id, **columns)
         else:
-            row = {"state": "done", "created": now(connection), "request": request, "result": fit.model_dump()}
+            row = {"state": "done", "created": now(connection), "result": fit.model_dump(), **columns}
             connection.execute(insert(connection, models).values(id=id, **row).on_conflict_do_nothing())
             if is_judged:
                 queues.submit(connection, judgements.name, judgements, id, model_id=id)

@@ -16,9 +16,10 @@ from illumap.gp.factors import factor_of, inverse_of
 from illumap.gp.posterior import Normal
 from illumap.gp.prior import JITTER, Prior
 
-ANCHORS = 512
-CANDIDATES = 2048  # rows among which the anchors are chosen
-PATCH = 512  # rows at most; twice as many after rows are added
+ANCHORS = 2048  # at most
+EFFORT = 2e11  # rows x anchors², at most
+UNEXPLAINED = 0.02  # of the noise: no more anchors are needed once they explain all but this of every row
+PATCH = 1024  # rows at most; twice as many after rows are added
 
 
 class Patch(NamedTuple):
@@ -93,9 +94,12 @@ class Patchwork:
 
     def _anchor(self, first: int) -> tuple[Floats, Floats]:
         """Each anchor is the row that those before it explain least: a Cholesky factorisation with pivoting."""
-        candidates = self._x[np.random.default_rng(0).permutation(first)[:CANDIDATES]]
-        factor, order, rank, _ = lapack.dpstrf(self._prior.correlation(candidates, candidates).T, JITTER, lower=True)
-        rank = min(rank, ANCHORS)
+        most = min(ANCHORS, int(np.sqrt(EFFORT / first)))
+        candidates = self._x[np.random.default_rng(0).permutation(first)[: 3 * most // 2]]
+        enough = min(max(UNEXPLAINED * np.median(self._nuggets[:first]), JITTER), 0.01)
+        correlation = self._prior.correlation(candidates, candidates).T
+        factor, order, rank, _ = lapack.dpstrf(correlation, enough, lower=True, overwrite_a=True)
+        rank = min(rank, most)
         return candidates[order[:rank] - 1], inverse_of(np.tril(factor[:rank, :rank]))
 
     def _features(self, x: Floats) -> Floats:

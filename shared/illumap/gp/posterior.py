@@ -80,6 +80,10 @@ class Posterior:
         unexplained = 1 - np.concatenate(explained, dtype=float)
         return Normal(h.mean + np.concatenate(means), h.variance * np.maximum(unexplained, 0))
 
+    def left_out(self) -> Floats:
+        """Each training row's error when it is predicted from all the others (equation 5.12)."""
+        return self._weights / self._matrix.precisions
+
     @cached_property
     def loneliest(self) -> float:
         """The greatest variance of a training row's target, given all the others."""

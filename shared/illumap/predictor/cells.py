@@ -73,7 +73,8 @@ class Cells:
             try:
                 columns = self.source.numbers(names)
             except Refusal as refusal:
-                raise Refusal(refusal.detail, field=self.field) from None
+                remedy = "; correct it, or list an input of labels under categories" * ("not a number" in str(refusal))
+                raise Refusal(refusal.detail + remedy, field=self.field) from None
             numbers = np.array(list(columns.values()), dtype=float).reshape(len(names), self.rows).T.copy()
         else:
             numbers = self.source

@@ -14,6 +14,7 @@ from illumap.errors import Refusal
 from illumap.tabular import Table, read_table
 from illumap.workbooks import read_workbook
 
+SUMMARIES = ("total", "grand total", "sum", "mean", "average")
 OTHER_SPREADSHEETS = (".xls", ".xlsb", ".ods", ".numbers")
 
 
@@ -36,6 +37,9 @@ class File(NamedTuple):
             table = read_table(self.data, required, **limits)
         if not table.lines:
             raise Refusal("the table has no rows under its header", field="file")
+        for cells in table.columns.values():
+            if cells[-1].casefold().rstrip(":s") in SUMMARIES and len(set(cells)) > len(cells) / 2 > 1:
+                raise Refusal(f"row {table.lines[-1]} says {cells[-1]!r}, so it is no sample; delete it", field="file")
         return table
 
     def arrays(self, required: Sequence[str], optional: Sequence[str] = ()) -> dict[str, Any]:

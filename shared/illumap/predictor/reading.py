@@ -14,6 +14,8 @@ from illumap.predictor.files import File
 from illumap.predictor.rows import Rows
 from illumap.tabular import Table, matcher
 
+NAMES = 0.8  # different texts a row, above which a column holds names or notes
+
 
 def from_arrays(x: Any, y: Any, y_std: Any, columns: Columns, *, log: bool) -> tuple[Layout, Rows]:
     _check_distinct(columns.inputs or [], "inputs")
@@ -82,11 +84,14 @@ def _layout(cells: Cells, inputs: list[str], targets: list[str], labels: list[st
         raise Refusal(f"{strays[0]!r} is not among the inputs: {listed(inputs)}", field="categories")
     forced = set(map(name_of, labels))
     categories = {name: cells.choices(name) for name in inputs if name in forced or cells.is_text(name)}
-    # A text that no two rows share, such as a name, can't tell anything about another row.
+    # A text that hardly two rows share, such as a name, can't tell anything about another row.
     ignored = [
         name
         for name, choices in categories.items()
-        if may_ignore and name not in forced and len(choices) == cells.rows > 1 and len(inputs) > len(categories)
+        if may_ignore
+        and name not in forced
+        and len(choices) > max(NAMES * cells.rows, 1)
+        and len(inputs) > len(categories)
     ]
     if not (inputs := [name for name in inputs if name not in ignored]):
         raise Refusal("no column is left to predict from; separate columns with commas, semicolons or tabs")

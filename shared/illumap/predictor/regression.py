@@ -26,7 +26,9 @@ class Regression:
             intercept=self._level - self._centre @ self._coefficients,
             noise=noise,
         )
-        self.loneliest = noise / max(1 - self._leverage(x).max(), 1e-12)
+        spare = np.maximum(1 - self._leverage(x), 1e-12)
+        self._left_out = (y - self.mean(x)) / spare
+        self.loneliest = float(noise) / float(spare.min())
         """The greatest variance of a training row's target, given all the others."""
 
     def mean(self, x: Floats) -> Floats:
@@ -36,6 +38,10 @@ class Regression:
         with np.errstate(over="ignore"):
             variance = self.plane.noise * np.minimum(self._leverage(x), LARGEST)
             return Normal(np.nan_to_num(self.mean(x)).clip(-LARGEST, LARGEST), np.minimum(variance, LARGEST))
+
+    def left_out(self) -> Floats:
+        """Each training row's error when it is predicted from all the others."""
+        return self._left_out
 
     def slope(self, x: Floats) -> Floats:
         slopes = np.zeros_like(x)

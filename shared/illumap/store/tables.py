@@ -94,6 +94,7 @@ trials = sa.Table(
 models = _work(
     "models",
     _study_id(index=True),
+    _column("bare", sa.Boolean, False),  # fitted for a study's own use
     _column("request", Json),
     sa.Column("result", Json),
 )
