@@ -349,3 +349,15 @@ def test_on_untidy_real_tables_auto_is_as_good_as_least_squares(name, target):
     x, y, n = table.drop(columns=target).to_numpy(), table[target].to_numpy(), int(0.7 * len(table))
     plain = np.sqrt(np.mean((LinearRegression().fit(x[:n], y[:n]).predict(x[n:]) - y[n:]) ** 2))
     assert rmse(model(x[:n], y[:n]).predict(x[n:]), y[n:]) < 1.03 * plain
+
+
+@pytest.mark.parametrize("kind", ["auto", "kpls"])
+@pytest.mark.parametrize("y", [[1, 2], [0, 1, 0], [0, 1, 1.5, 0.9, 1]], ids=str)
+def test_a_handful_of_rows_is_taken_at_its_word(kind, y):
+    x = np.arange(len(y))[:, None]
+    assert model(x, y, kind=kind).predict(x).mean == pytest.approx(y, abs=0.02)
+
+
+@pytest.mark.parametrize("given", [{"mean": 1e100}, {"y_std": 1e100}], ids=str)
+def test_a_mean_or_noise_out_of_all_proportion_overflows_nothing(given):
+    assert np.isfinite(model([[1], [2]], [1e-100, 2e-100], **given).predict([[1.5]])[:4]).all()

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from illumap.arrays import Floats
+from illumap.contracts.base import MAX_MAGNITUDE
 from illumap.contracts.models import Fit, Hyperparameters, Layout, ModelOptions, Output
 from illumap.errors import Refusal
 from illumap.gp.prior import JITTER
@@ -79,9 +80,11 @@ def _check_consistent(x: Floats, y: Floats, noise: Floats) -> None:
 
 def _checked(given: Hyperparameters, d: int) -> Hyperparameters:
     if len(given.length_scales) not in (1, d):
-        raise Refusal(f"give 1 length scale or {d}, one for each encoded input", field="hyperparameters")
+        raise Refusal(f"give one length scale, or one for each of the {d} encoded inputs", field="hyperparameters")
     if given.mixing is not None and (
         len(given.mixing) != d or len({*map(len, given.mixing), len(given.mixing[0]) or -1}) > 1
     ):
         raise Refusal(f"mixing must have {d} rows of one length", field="hyperparameters")
+    if given.noise > MAX_MAGNITUDE * given.variance:
+        raise Refusal(f"the noise may be {MAX_MAGNITUDE:g} times the variance at most", field="hyperparameters")
     return given.model_copy(update={"noise": max(given.noise, JITTER / 100 * given.variance)})

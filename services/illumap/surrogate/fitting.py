@@ -25,6 +25,7 @@ ITERATIONS, MIXING_ITERATIONS = 60, 30
 NEWTON_COLUMNS = 200  # with more, a Newton step costs more than it saves
 ENOUGH = 0.05  # log likelihood that is not worth another step
 DRAFT_ROWS = 256  # of the blocks on which a fit first finds its way
+HANDFUL = 16
 SAMPLED_BLOCKS = 4
 
 Blocks = list[tuple[Floats, Target]]
@@ -84,6 +85,12 @@ def starts(target: Target) -> Floats:
     return np.log([(1.0, 1e-1), (1.0, 1e-4), (0.3, 1e-2), (0.1, 1e-2)])
 
 
+def noise_prior(rows: int, nugget: float) -> tuple[float, float]:
+    """A cost and its slope by the log nugget. A handful of rows can't tell noise from shape, so they count as shape."""
+    weight = max(1 - rows / HANDFUL, 0)
+    return weight * np.log1p(nugget / 1e-3), weight * nugget / (nugget + 1e-3)
+
+
 def free_lengths(blocks: Blocks, start: Metric, *, about: Floats | float, spread: float, iterations: int) -> Metric:
     """By L-BFGS, under a prior that holds the log length scales near those of `about`."""
 
@@ -115,7 +122,7 @@ def _fit_each(given: Kernel | None, data: Standard, blocks: Blocks) -> Metric:
     if d > NEWTON_COLUMNS:
         return free_lengths(blocks, start, about=typical, spread=LENGTH_SPREAD, iterations=ITERATIONS)
 
-    enough = ENOUGH if drafts is blocks else 10 * ENOUGH
+    enough = ENOUGH * min(len(data.x) / 100, 1) ** 2 if drafts is blocks else 10 * ENOUGH  # on few rows steps are cheap
     best, cost = _refine(drafts, start, typical, enough)
     # A smoother kernel needs shorter length scales for the same correlation, and a rougher one longer ones.
     rivals: dict[Kernel, float] = {} if given else {"squared-exponential": 0.55, "matern32": 1.6}
@@ -156,6 +163,9 @@ def _refine(blocks: Blocks, start: Metric, typical: float, enough: float) -> tup
         prior = short @ short / (2 * LENGTH_SPREAD**2) + TAIL * np.log1p(long**2 / (2 * TAIL * LENGTH_SPREAD**2)).sum()
         stiffness = 1 / (LENGTH_SPREAD**2 + long**2 / (2 * TAIL))
         pull = np.append(stiffness * logs[:-1], 0)
+        if blocks[0][1].noise is None:
+            doubt, by_nugget = noise_prior(sum(len(x) for x, _ in blocks), nugget)
+            prior, pull[-1] = prior + doubt, by_nugget
         # The information leaves out the curve of the logarithm, which matters where the prior stops an unknown.
         curve = np.minimum(-2 * gradient, 2 * pull).clip(0) + np.append(stiffness, 0.01)
         return total + prior, gradient + pull, information + np.diag(curve)

@@ -159,7 +159,8 @@ def _fit_thetas(name: Kernel, stack: Floats, target: Target) -> tuple[Floats, fl
         by_pairs, by_nugget = sensitivity(solution, kernel.slope(distances))
         prior = np.log(thetas.sum()) / spread
         by_thetas = flat @ by_pairs.T.ravel() + prior / spread / thetas.sum()
-        return solution.cost + prior**2 / 2, np.append(thetas * by_thetas, by_nugget)
+        doubt, pull = fitting.noise_prior(len(target.y), solution.nugget) if target.noise is None else (0, 0)
+        return solution.cost + prior**2 / 2 + doubt, np.append(thetas * by_thetas, by_nugget + pull)
 
     def value(logs: Floats) -> float:
         correlation = kernel.correlation((np.exp(logs[:-1]) @ flat).reshape(stack.shape[1:]))

@@ -185,7 +185,7 @@ def _validate(
     if whole.plane is not None:  # at a row of average leverage
         spare = max(len(x) - len(whole.plane.terms) - 1, 1)
         return whole, Normal(means, np.full(len(means), whole.plane.noise * len(x) / spare))
-    if whole.kind == "gp" and not options.mixing:
+    if whole.kind == "gp" and not options.mixing and x.shape[1] > 2:
         fits = [each.hyperparameters for each in (whole, *parts) if each.hyperparameters]
         whole = Output(kind="gp", hyperparameters=fitting.consensus(x, target, options, fits))
     return whole, Normal(means, held_out(folds, claim).variance)

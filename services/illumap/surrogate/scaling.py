@@ -40,6 +40,9 @@ def standardise(x: Floats, target: Target, *, by_range: bool = False) -> Standar
     y, mean, noise = target
     x_scale = scale(x, by_range=by_range) * np.sqrt(x.shape[1])
     y_scale, y_centre = float(scale(y)), float(y.mean())
+    # A given mean or noise that dwarfs the targets' own spread sets the scale, or its square could overflow.
+    given = [0 if mean is None else abs(mean - y_centre), 0 if noise is None else np.sqrt(noise.max())]
+    y_scale = max(y_scale, 1e-3 * float(max(given)))
     target = Target(
         (y - y_centre) / y_scale,
         None if mean is None else (mean - y_centre) / y_scale,

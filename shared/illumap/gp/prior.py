@@ -24,7 +24,7 @@ class Prior:
         with np.errstate(over="ignore", under="ignore"):
             x /= self._length_scales
         x.clip(-FAR, FAR, out=x)
-        return x if self._mixing is None else x @ self._mixing
+        return x if self._mixing is None else (x @ self._mixing).clip(-FAR, FAR)
 
     def unscaled_slope(self, slopes: Floats) -> Floats:
         return (slopes if self._mixing is None else slopes @ self._mixing.T) / self._length_scales
