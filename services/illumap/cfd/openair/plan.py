@@ -25,7 +25,7 @@ OUTLINE = {"fill": False, "edgecolor": "#222222", "linewidth": 0.8}
 def draw_field(axes: Axes, field: Floats, placement: Floats, **colours: Any) -> AxesImage:
     """A field on the wind's grid, turned back onto the drawing."""
     turn = Affine2D(np.vstack([placement.T, (0, 0, 1)]))
-    image = axes.imshow(field.T, origin="lower", interpolation="bilinear", transform=turn + axes.transData, **colours)
+    image = axes.imshow(field.T, origin="lower", interpolation="bicubic", transform=turn + axes.transData, **colours)
     corners = turn.transform(np.array([(0, 0), (0, 1), (1, 0), (1, 1)]) * field.shape - 0.5)
     (left, bottom), (right, top) = corners.min(axis=0), corners.max(axis=0)
     axes.set(xlim=(left, right), ylim=(bottom, top))
