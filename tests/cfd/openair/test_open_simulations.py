@@ -121,6 +121,7 @@ def test_the_baseline_is_simulated_once_and_sets_the_threshold(client, on_site):
     baseline = client.simulation(on_site.result.baseline)
     assert client.start_simulation(SITE["baseline"], site=SITE, width=40, **SHORT) == baseline
     assert on_site.result.threshold == baseline.result.speedup == baseline.result.threshold
+    assert max(baseline.result.directions, key=lambda wind: wind.speedup).area_above > 0
     assert on_site.result.area_above > baseline.result.area_above
     assert "difference.png" in set(on_site.files) - set(baseline.files)
 

@@ -29,7 +29,17 @@ def test_a_uniform_wind_keeps_its_speed_up_to_the_walls(domain):
     np.testing.assert_allclose(tally.over_disc(tally.fields()[0])[domain.air], 1.2, rtol=1e-4)
     assert (exposed.speedup.value, exposed.gust.value) == pytest.approx((1.2, 1.2 + 3 * 0.1), rel=1e-4)
     assert exposed.area_above(1.1).value == pytest.approx(domain.air.size * 2**2 - 40**2)
-    assert exposed.area_above(1.3).value == 0
+    assert exposed.area_above(exposed.speedup.value).value == 0
+
+
+def test_every_design_on_a_plot_has_the_same_grid():
+    def extent(*bounds):
+        shape, plot = ({"outline": shapely.get_coordinates(shapely.box(*b)).tolist()} for b in (bounds, (0, 0, 90, 50)))
+        request = SimulationRequest(shape=shape, site={"plot": plot}, width=20)
+        found = Domain(Scene.of(request, None), 200, "draft").extent
+        return found.grid, *found.offset
+
+    assert extent(0, 0, 90, 5) == extent(40, 30, 50, 50)
 
 
 def test_the_standard_error_is_the_spread_of_the_means(domain):

@@ -43,10 +43,11 @@ class Domain:
         self._site = self._turned(
             shapely.GeometryCollection([scene.shape, scene.neighbours, scene.plot, scene.baseline])
         )
-        # Wherever a design stands on its plot, it gets the same grid.
-        room = min(self._front(scene.plot, scene.neighbours), self._front(scene.neighbours) + 1.5 * self.grade.cells)
-        front, zones = self._front(scene.shape, scene.neighbours), self._turned([*scene.zones.values()])
-        self.extent = Extent.around(self._site, self.grade.cells, front=max(front, room), also=zones)
+        front = room = self._front(scene.shape, scene.neighbours)
+        if scene.plot.buffer(self.cell).covers(scene.shape):  # every design on a plot gets the same grid
+            room = min(self._front(scene.plot, scene.neighbours), self._front(scene.neighbours) + 2 * self.grade.cells)
+        zones = self._turned([*scene.zones.values()])
+        self.extent = Extent.around(self._site, self.grade.cells, front=room, also=zones)
         self.pass_steps = max(self.grade.cells, front) / SPEED  # the slowest eddies are as large as the front
 
     def check(self) -> None:

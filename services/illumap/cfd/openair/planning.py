@@ -15,8 +15,8 @@ from illumap.contracts.simulations import Estimate, Settings, SimulationRequest
 from illumap.errors import Refusal
 from illumap.store.tables import simulations
 
-USUAL_RATE = 400e6  # cell updates a second on a laptop's core, until the store has runs to go by
-USUAL_LENGTH = 1.3  # of the shortest run
+USUAL_RATE = 600e6  # cell updates a second on a laptop's core, until the store has runs to go by
+USUAL_LENGTH = 1.15  # of the shortest run
 LONG_ENOUGH = 1e8  # cell updates, for a run's time to be more than its overhead
 
 

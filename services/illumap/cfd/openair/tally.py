@@ -16,7 +16,7 @@ from illumap.cfd.openair.domain import Domain
 from illumap.cfd.openair.schedule import MIN_BLOCKS
 
 MAX_BLOCKS = 2 * MIN_BLOCKS
-SPEEDS = np.arange(0, 6, 0.002)  # at which areas are counted
+RANKS = 2000  # of the sorted speeds, which are all that is kept for counting areas
 
 
 class Exposed(NamedTuple):
@@ -25,10 +25,12 @@ class Exposed(NamedTuple):
     speedup: Mean
     gust: Mean
     areas: Floats
-    """Above each of `SPEEDS`: over all blocks, then with each left out."""
+    """Falling to 0."""
+    speeds: Floats
+    """That so much area exceeds: over all blocks, then with each left out."""
 
     def area_above(self, threshold: float) -> Mean:
-        return _jackknife(np.array([np.interp(threshold, SPEEDS, row) for row in self.areas]))
+        return _jackknife(np.array([np.interp(threshold, row, self.areas) for row in self.speeds]))
 
 
 class Tally:
@@ -75,7 +77,7 @@ class Tally:
         speeds = _without_each(np.array(self._smooth))
         gusts = np.array([self.over_disc(_gust(*each)) for each in _without_each(np.array(self._blocks))])
         return {
-            name: Exposed(_highest(speeds, cells), _highest(gusts, cells), self._areas(speeds[:, cells]))
+            name: Exposed(_highest(speeds, cells), _highest(gusts, cells), *self._areas(speeds[:, cells]))
             for name, cells in self._regions.items()
         }
 
@@ -101,9 +103,10 @@ class Tally:
     def _shares(self) -> np.ndarray:
         return np.minimum(self._domain.clearance, 1).astype(np.float32)
 
-    def _areas(self, speeds: np.ndarray) -> Floats:
-        counts = [speeds.shape[1] - np.searchsorted(np.sort(row), SPEEDS, "right") for row in speeds]
-        return np.array(counts) * self._domain.cell**2
+    def _areas(self, speeds: np.ndarray) -> tuple[Floats, Floats]:
+        cells = speeds.shape[1]
+        above = np.unique(np.rint(np.geomspace(1, cells + 1, RANKS)).astype(int) - 1)[::-1]
+        return above * self._domain.cell**2, np.sort(speeds)[:, np.maximum(cells - 1 - above, 0)].astype(float)
 
 
 def _gust(speed: np.ndarray, square: np.ndarray) -> np.ndarray:
