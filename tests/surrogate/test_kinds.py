@@ -361,3 +361,17 @@ def test_a_handful_of_rows_is_taken_at_its_word(kind, y):
 @pytest.mark.parametrize("given", [{"mean": 1e100}, {"y_std": 1e100}], ids=str)
 def test_a_mean_or_noise_out_of_all_proportion_overflows_nothing(given):
     assert np.isfinite(model([[1], [2]], [1e-100, 2e-100], **given).predict([[1.5]])[:4]).all()
+
+
+def test_choices_that_only_one_of_many_rows_has_do_no_harm():
+    rng = np.random.default_rng(0)
+    x = np.column_stack([rng.random(2600), np.eye(2600, 12)])
+    y = rng.normal(x @ np.full(13, 2), 0.1)
+    assert rmse(model(x, y, block=128).predict(x[12:]), y[12:]) < 0.11
+    assert judged(x, y, kind="linear").verdict.scores["y"].relevance["x0"] > 0.8
+
+
+def test_auto_weighs_hundreds_of_inputs_also_when_rows_are_plenty():
+    x = np.random.default_rng(0).normal(size=(2400, 201))
+    y = np.tanh(3 * x[:, 0])
+    assert rmse(model(x[200:], y[200:], block=256).predict(x[:200]), y[:200]) < 0.1

@@ -104,9 +104,10 @@ def _simplest(x: Floats, target: Target, options: ModelOptions, kriging: Output)
     rows, y = x[:COMPARED_ROWS], target.y[:COMPARED_ROWS]
 
     def error(output: Output) -> float:
-        model = condition(output, rows, y, None)
+        # A plane needs all the rows, since one of its terms may be constant in a part of them.
+        model = condition(output, x, target.y, None) if output.plane else condition(output, rows, y, None)
         assert not isinstance(model, Patchwork)
-        return float(np.mean(model.left_out() ** 2))
+        return float(np.mean(model.left_out()[: len(rows)] ** 2))
 
     linear = _fit(x, target, ModelOptions(kind="linear"))
     assert linear.plane
@@ -137,7 +138,8 @@ def _candidate(
     x: Floats, target: Target, options: ModelOptions, folds: Bools | None, *, scarce: bool, bar: float = np.inf
 ) -> Candidate:
     """May raise `Beaten` once its held-out mean squared error is sure to pass the `bar`."""
-    if options.kind == "kpls" or (options.isotropic and not options.mixing and scarce):
+    is_wide = scarce or x.shape[1] > fitting.NEWTON_COLUMNS
+    if options.kind == "kpls" or (options.isotropic and not options.mixing and is_wide):
         output, predicted = kpls.fit(x, target, options, folds)
     else:
         output, predicted = _fit(x, target, options, folds), None

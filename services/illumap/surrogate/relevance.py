@@ -17,7 +17,8 @@ SWAPPED_COLUMNS = 100  # with more, a number's slope stands in for swapping it
 def relevance(fit: Fit, rows: Rows, target: int) -> Floats:
     """(inputs,): shares of the mean squared change in a prediction when one input takes another row's value."""
     rng, owners = np.random.default_rng(0), np.array(owners_of(fit))
-    chosen = rng.permutation(len(rows.x))[:MODEL_ROWS]
+    # A plane needs all the rows, since one of its terms may be constant in a part of them.
+    chosen = rng.permutation(len(rows.x))[: None if fit.outputs[target].plane else MODEL_ROWS]
     x, (y, noise) = encode(fit, rows.x[chosen]), rows.modelled(target, log=fit.log)
     output = fit.outputs[target].model_copy(update={"approximate": False})
     model = condition(output, x, y[chosen], None if noise is None else noise[chosen])
