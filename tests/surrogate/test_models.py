@@ -183,6 +183,23 @@ def test_added_rows_that_the_hyperparameters_know_nothing_of_bring_a_new_fit(cli
     assert client.predict(added.id, more[:1]).mean == pytest.approx([81], rel=0.05)
 
 
+@pytest.mark.parametrize("kind", ["auto", "kpls", "kplsk"])
+def test_added_rows_that_contradict_an_exact_model_bring_a_new_fit(client, kind):
+    def truth(x):
+        return np.sin(4 * x[:, 0]) + x[:, 1]
+
+    rng = np.random.default_rng(0)
+    x, query = rng.random((30, 2)), rng.random((100, 2))
+    model = client.fit(x=x, y=truth(x), kind=kind)
+    assert client.add_to_model(model.id, x=query[:5], y=truth(query[:5])).result.learned_rows == 30
+
+    repeat = {"x": x[:1], "y": truth(x[:1]) + 0.5}
+    predicted = client.predict(client.add_to_model(model.id, **repeat).id, query)
+    assert np.mean((predicted.low <= truth(query)) & (truth(query) <= predicted.high)) >= 0.9
+    assert client.add_to_model(model.id, **repeat, refit=False).result.learned_rows == 30
+    assert client.add_to_model(model.id, x=[[50, 50], [50, 50]], y=[0, 0.5]).result.learned_rows == 32
+
+
 def test_a_form_needs_its_file_and_its_target(server):
     assert "attach" in problem(server.post("/v1/models", files={"table": ("a.csv", b"a,b\n1,2\n")}), 422)
     assert "target: name" in problem(server.post("/v1/models", files={"file": ("a.csv", b"a,b\n1,2\n")}), 422)

@@ -112,6 +112,8 @@ def add(id: str) -> Model:
     It keeps the hyperparameters while they can be trusted, and is then done at once.
     """
     from illumap.surrogate.building import Recipe, extend, is_outgrown
+    from illumap.surrogate.ready import predictor_of
+    from illumap.surrogate.surprise import is_surprised
 
     model = done(models, id)
     fit = Fit(**model.result)
@@ -126,7 +128,12 @@ def add(id: str) -> Model:
     has_new_choices = layout.categories != fit.categories
     if has_new_choices and adding.refit is False:
         raise Refusal("these rows have a choice that the model has not seen, so it must be fitted again", field="refit")
-    if adding.refit or has_new_choices or (adding.refit is None and is_outgrown(fit, rows, Recipe.of(recipe).options)):
+    refit = adding.refit or has_new_choices
+    if adding.refit is None and not refit:
+        refit = is_outgrown(fit, rows, Recipe.of(recipe).options) or (
+            "hyperparameters" not in recipe and is_surprised(predictor_of(context().store, id), more)
+        )
+    if refit:
         return _reply(submitting.of_rows(layout, rows, recipe))
     return _reply(submitting.of_rows(layout, rows, recipe | {"extends": id}, fit=extend(fit, rows)))
 
