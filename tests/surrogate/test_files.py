@@ -90,6 +90,7 @@ def pickled():
         ("a.csv", "a,load\n2024-05-01,1\n2024-05-02,2\n", "not a plain number"),
         ("a.csv", "a,load\n" + "".join(f"n{i // 2},1\n" for i in range(500)), "250 different texts"),
         ("a.csv", "a,lode\n1,2\n", "no column for 'load'; it has 'a', 'lode'"),
+        ("a.csv", "a,load\n1,high\n2,low\n", "'load' holds text"),
         ("a.csv", "a,load\n", "no rows"),
         ("a.csv", "name,a,load\nA,1,2\nB,2,3\nTotal:,3,5\n", "row 4 says 'Total:'"),
         ("a.csv", "load\n1\n", "no column is left"),
@@ -135,6 +136,7 @@ def test_the_commands_fit_judge_and_predict(tmp_path, monkeypatch):
 
     for arguments, cause in [
         (["model.npz", "new.csv", "--out", "new.csv"], "overwrite"),
+        (["model.npz", "new.csv", "--out", "new.XLSX"], "written as CSV"),
         (["new.csv"] * 2, "not a model"),
     ]:
         with pytest.raises(Refusal, match=cause):

@@ -60,6 +60,8 @@ def fit_table(path: Path, *, out: Path, judged: bool, fields: dict[str, Any]) ->
 
 
 def predict_table(model: Path, path: Path, *, sheet: str | None, out: Path) -> None:
+    if out.suffix.lower() in (".xlsx", ".xls", ".npz"):
+        raise Refusal("predictions are written as CSV, which Excel opens; end the name in .csv", field="--out")
     if not (printed := out == Path("-")):
         _prepare(out, model, path)
     predictor = Predictor.load(model)

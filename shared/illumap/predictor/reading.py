@@ -41,6 +41,8 @@ def from_file(file: File, form: ModelForm) -> tuple[Layout, Rows]:
     not_inputs = [*form.target, *dict.fromkeys(form.y_std or []), *form.ignore]
     _check_distinct(named := [*not_inputs, *(form.inputs or [])], None)
     cells = Cells(file.table(list(dict.fromkeys([*named, *form.categories]))), field="file")
+    if texts := [name for name in form.target if cells.is_text(name)]:
+        raise Refusal(f"{texts[0]!r} holds text, and a model predicts numbers; choose another column", field="target")
     inputs = form.inputs or [name for name in cells.names if name not in not_inputs]
     layout = _layout(cells, inputs, form.target, form.categories, may_ignore=not form.inputs)
     layout.nested, layout.y_std = len(form.target) > 1, form.y_std
