@@ -37,7 +37,7 @@ def main(arguments):
     if arguments[:1] == ["test"]:
         install(".[dev]")
         os.chdir(ROOT)
-        command = [str(PYTHON), "-m", "pytest", *arguments[1:]]
+        command = [str(PYTHON), "-m", "pytest", "-n", "auto", "--maxprocesses=4", "--dist=loadfile", *arguments[1:]]
     else:
         install(".")
         command = [str(PYTHON), "-m", "illumap.cli", *arguments]

@@ -37,7 +37,7 @@ def schaefer_turek(reynolds, cells, speed):
         keep=np.where(air | solid, open_air.sponge(nx - 1 - x, 2 * cells), 0).astype(np.float32),
         speed=speed,
         tau=0.5 + 3 * speed * cells / reynolds,
-        smagorinsky=(0.0,),  # these flows are laminar
+        mixing=np.zeros((1, *grid)),  # these flows are laminar
     )
 
 
@@ -71,7 +71,7 @@ def taylor_green_error(cells):
     stretch = -2 / 3 * tau * speed * k * np.cos(x) * np.cos(y)
     walls = Walls.of([], x.shape)
     start = np.array([density, *u, stretch, 0 * x], np.float32)
-    lattice = cpu.OpenLattice(OpenFlow(start, walls, walls.ring > 0, np.ones(x.shape, np.float32), 0, tau, (0.0,)))
+    lattice = cpu.OpenLattice(OpenFlow(start, walls, walls.ring > 0, np.ones(x.shape, np.float32), 0, tau, 0 * x[None]))
 
     rate = 2 * k**2 * (tau - 0.5) / 3
     for _ in range(round(np.log(2) / rate / pad)):

@@ -1,6 +1,6 @@
 """Hold the open preset against known flows, against itself, and against its budget. Exits with 1 on a miss.
 
-python benchmarks/open_validation.py [known] [changes] [ranks] [stability] [cost]    # by default all
+python benchmarks/open_validation.py [known] [changes] [passages] [ranks] [stability] [cost]    # by default all
 """
 
 import statistics
@@ -38,7 +38,11 @@ def simulate(polygon, fidelity="standard", *, plot=None, direction=180, margins=
     site = {"wind": [{"direction": direction}], "plot": plot and region(plot)}
     request = SimulationRequest(shape=region(polygon), fidelity=fidelity, site=site)
     with patch.object(open_air, "MARGINS", (open_air.MARGINS + 0.5) * margins - 0.5):
-        return preset.solve(preset.prepare(request, None), Solver("cpu", cpu, None), None, lambda _: None).result
+        return solve(request)
+
+
+def solve(request):
+    return preset.solve(preset.prepare(request, None), Solver("cpu", cpu, None), None, lambda _: None).result
 
 
 def random_shapes(count, seed):
@@ -82,6 +86,16 @@ def changes():
             yield f"{name}, {change}: {moved:+.1%} in {result.cpu_seconds:.0f} s", abs(moved) < 0.05
 
 
+def passages():
+    """Two blocks of 20 x 40 m, and the wind along the gap between them."""
+    for gap in (3, 6, 12):
+        blocks = {"polygons": [region(shapely.box(x, 0, x + 20, 40)) for x in (0, 20 + gap)]}
+        site = {"zones": [{"name": "gap", **region(shapely.box(20, 15, 20 + gap, 25))}]}
+        results = [solve(SimulationRequest(shape=blocks, site=site, fidelity=f)) for f in ("draft", "standard")]
+        print(f"A gap of {gap} m:", *(f"{r.zones['gap'].speedup:.2f} at {r.fidelity}" for r in results), flush=True)
+    return ()
+
+
 def ranks():
     draft, standard = np.array([[simulate(s, f).speedup for s in random_shapes(30, 5)] for f in ("draft", "standard")])
     tau, worst = kendalltau(draft, standard).statistic, np.abs(draft / standard - 1).max()
@@ -123,7 +137,7 @@ def cost():
 
 
 if __name__ == "__main__":
-    parts, missed = {part.__name__: part for part in (known, changes, ranks, stability, cost)}, False
+    parts, missed = {part.__name__: part for part in (known, changes, passages, ranks, stability, cost)}, False
     for name in sys.argv[1:] or parts:
         for text, met in parts[name]():
             print(f"{'ok' if met else 'MISSED':8}{text}", flush=True)

@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -82,8 +83,11 @@ class Server:
         return self.request("POST", path, json=json, **options)
 
     def workers(self, word):
-        children = psutil.Process(self.process.pid).children()
-        return [child for child in children if child.status() != psutil.STATUS_ZOMBIE and word in child.cmdline()]
+        found = []
+        for child in psutil.Process(self.process.pid).children():
+            with suppress(psutil.NoSuchProcess):  # it has just ended
+                found += [child] * (child.status() != psutil.STATUS_ZOMBIE and word in child.cmdline())
+        return found
 
     def __enter__(self):
         return self

@@ -9,11 +9,13 @@ import pytest
 from illumap.cfd import machine, worker
 from illumap.cfd.engines import is_installed, queue_of
 from illumap.cli import run
-from illumap.cli.plan import plan
+from illumap.cli.plan import Plan
 from illumap.cli.stack import Stack
 from illumap.context import Context
+from illumap.contracts.definitions import StudyRequest
 from illumap.errors import Refusal
 from illumap.jobs.heartbeat import Heartbeat, serving
+from illumap.search.defining import define
 from illumap.settings import Settings
 from illumap.store.tables import simulations
 from support import CIRCLE, ILLUMAP, Server, environment, eventually, problem
@@ -116,8 +118,8 @@ def test_a_study_that_names_cuda_is_refused_without_a_gpu(tmp_path, monkeypatch)
 @pytest.mark.parametrize(("gpus", "cores", "overlap"), [(0, 2, 8), (0, 12, 24), (1, 0, 16), (2, 0, 32)])
 def test_a_study_keeps_enough_simulations_out(gpus, cores, overlap):
     stack = type("Started", (), {"gpus": [None] * gpus, "solvers": [None] * cores})
-    wind = plan("wind", budget=None, seed=None, strategy=None, steps=None)
-    assert run._keeping_busy(stack, wind).definition.strategy.overlap == overlap
+    definition = define(StudyRequest(problem="wind"))
+    assert run._keeping_busy(stack, definition, Plan("wind")).strategy.overlap == overlap
 
 
 def test_a_simulation_gets_the_cores_of_idle_workers_and_asks_once_a_second(tmp_path, monkeypatch):

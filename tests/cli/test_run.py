@@ -16,6 +16,14 @@ from support import ILLUMAP, ROOT, environment, eventually
 WIND = ["run", "wind", "--budget", "40", "--steps", "2000", "--workers", "2"]
 
 
+@pytest.fixture(autouse=True)
+def interruptible():
+    """Tests that were started in the background ignore SIGINT, and their commands would inherit that."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
 def start(folder, *arguments):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
     return subprocess.Popen([*ILLUMAP, *arguments], cwd=folder, env=environment(heartbeat_timeout=3), **pipes)

@@ -67,3 +67,10 @@ def test_cvt_cells_are_of_about_one_size():
     points = np.random.default_rng(0).random((20_000, 1, 2))
     shares = np.bincount(np.linalg.norm(points - centroids(50, 2), axis=2).argmin(axis=1)) / 400
     assert 0.6 < shares.min() < shares.max() < 1.5
+
+
+def test_a_whole_numbered_parameter_gets_no_more_bins_than_values():
+    parameters = [{"name": "webs", "low": 1, "high": 4, "integer": True}, {"name": "depth", "low": 1, "high": 4}]
+    features = [{"name": "webs"}, {"name": "depth"}]
+    definition = Definition(parameters=parameters, objective={"name": "cost", "goal": "min"}, features=features)
+    assert definition.bins == [4, 16]

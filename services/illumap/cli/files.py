@@ -66,7 +66,7 @@ def _places(fields: Any, within: str = "") -> Iterator[tuple[str, Any, str | int
 def _footprint(client: Client, mention: Mention) -> Any:
     read = client.upload_footprint(mention.path, **mention.options)
     counts = ((read.buildings, "parts", 1), (read.courtyards, "courtyards", 0))
-    facts = [f"{read.area_m2:,.6g} m²", f"{read.extent_m[0]:.4g} x {read.extent_m[1]:.4g} m", f"drawn in {read.units}"]
+    facts = [f"{read.area_m2:,.6g} m²", f"{read.extent_m[0]:.4g} x {read.extent_m[1]:.4g} m", f"units: {read.units}"]
     facts += (f"{noun}: {count}" for count, noun, usual in counts if count > usual)
     line = f"{mention.field.removeprefix('simulation.')}, from {mention.path.name}: {', '.join(facts)}."
     remarks = {"Repaired": read.repairs, "Ignored": read.ignored, "WARNING": read.warnings}

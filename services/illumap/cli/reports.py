@@ -33,7 +33,7 @@ def simulation_estimate(each: Estimate) -> str:
     return (
         f"{each.cells:,} cells, {each.cell_m:.3g} m across among the buildings, and takes about "
         f"{duration(each.seconds)} on one core for {winds}."
-    )
+    ) + "".join(f"\n{warning}" for warning in each.warnings)
 
 
 def duration(seconds: float) -> str:
@@ -105,7 +105,7 @@ def open_result(result: OpenResult) -> list[str]:
         notes.append(f"area_above is in m², from a speed-up of {result.threshold:.3g}{whose}.")
     if not result.converged:
         notes.append(f"The run ended before its errors met the target of {result.fidelity} fidelity.")
-    return [*tables, *notes]
+    return [*tables, *notes, *result.warnings]
 
 
 def _numbers(result: Exposure, names: Sequence[str]) -> list[str]:

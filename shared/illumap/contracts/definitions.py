@@ -219,7 +219,10 @@ class Definition(StudyRequest):
     @property
     def bins(self) -> list[int]:
         default = min(16, math.floor(GRID_CELLS ** (1 / len(self.features)) + 1e-9))
-        return [feature.bins or default for feature in self.features]
+        # More bins than a whole-numbered parameter has values would leave some empty for ever.
+        values = {p.name: int((p.high or 0) - (p.low or 0)) + 1 for p in self.parameters if p.integer}
+        unranged = (values.get(f.name, default) if f.low is None and f.high is None else default for f in self.features)
+        return [f.bins or min(default, most) for f, most in zip(self.features, unranged, strict=True)]
 
     @property
     def needed(self) -> list[str]:

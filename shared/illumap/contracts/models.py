@@ -147,7 +147,7 @@ class Adding(Sheet):
     refit: bool | None = Field(
         None,
         description="Learn the hyperparameters again. By default, once the rows have doubled since they were learned, "
-        "or when the new rows vary in what the earlier ones did not.",
+        "or when the new rows vary in what the earlier ones did not, or contradict the model.",
     )
 
 

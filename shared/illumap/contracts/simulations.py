@@ -105,6 +105,7 @@ class Estimate(Reply):
     cells: int
     directions: int
     seconds: float = Field(description="On one core, for all directions.")
+    warnings: list[str] = Field([], description="What this grid is too coarse for.")
 
 
 class Exposure(Reply):
@@ -166,6 +167,7 @@ class OpenResult(Cost, Measures):
     cell_m: float
     disc_m: float
     updates: int = Field(description="Cell updates in all.")
+    warnings: list[str] = Field([], description="What this grid is too coarse for.")
     caveat: str = CAVEAT
 
 

@@ -140,6 +140,20 @@ def test_the_fields_lie_on_the_drawing_and_give_the_results(server, on_site):
         assert np.mean(series.drag[-16:]) == pytest.approx(wind.drag)
 
 
+def test_wind_gets_through_a_passage_and_one_too_narrow_for_the_cells_is_named(client):
+    def passage(gap):
+        shape = {"polygons": [box(0, 0, 20, 40), box(20 + gap, 0, 20, 40)]}
+        zones = [{"name": "gap", **box(20, 15, gap, 10)}, {"name": "door", **box(5, -2, 4, 2)}]
+        result = client.simulate(shape, site={"zones": zones}, **SHORT).result
+        assert result.warnings == client.estimate_simulation(shape, site={"zones": zones}, **SHORT).warnings
+        return result
+
+    wide, (warning,) = passage(12), passage(3).warnings
+    assert wide.zones["gap"].speedup > 0.95
+    assert wide.warnings == []
+    assert "'gap' lies in a gap under 10 m wide" in warning
+
+
 def test_a_courtyard_is_calm(server):
     shape = {"polygons": [{**SQUARE, "holes": [box(2, 2, 36, 36)["outline"]]}]}
     site = {"zones": [{"name": "court", **box(2, 2, 36, 36)}]}

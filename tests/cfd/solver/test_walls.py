@@ -28,6 +28,14 @@ def test_walls_and_cells_are_those_that_geos_finds(polygons):
     np.testing.assert_allclose(walls.fraction, fractions, atol=1e-7)
 
 
+def test_a_gap_is_measured_between_walls_and_nowhere_else():
+    rings = [shapely.get_coordinates(shapely.box(3.5, low, 8.5, high)) for low, high in ((1.5, 3.3), (6.6, 8.5))]
+    gaps = Walls.of(rings, GRID).gaps(GRID, 6)
+    np.testing.assert_allclose(gaps[4:9, 4:7], 3.3, atol=1e-4)
+    assert (gaps[:3] == 6).all()
+    assert (gaps[:, :2] == 6).all()
+
+
 def test_a_wall_thinner_than_a_cell_is_closed_from_both_sides():
     sliver = np.array([(4.4, 2.5), (4.6, 2.5), (4.6, 6.5), (4.4, 6.5), (4.4, 2.5)])
     walls = Walls.of([sliver], GRID)

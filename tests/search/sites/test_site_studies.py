@@ -148,6 +148,10 @@ def test_elites_run_again_with_their_first_results_beside_the_new(study, client,
         assert float(row["terrace.speedup"]) == result.zones["terrace"].speedup != first[id].values["terrace.speedup"]
     drawn = server.get(f"/v1/studies/{finer.id}/designs.geojson?site=false").json()["features"]
     assert [feature["properties"]["earlier_id"] for feature in drawn] == [7, 2]
+    assert re.findall(r'<path id="(design.*?)"', server.get(f"/v1/studies/{finer.id}/designs.svg").text) == [
+        "design-7",
+        "design-2",
+    ]
     with pytest.raises(Refusal, match="at draft in this wind already"):
         study.refine(fidelity="draft")
 

@@ -17,6 +17,7 @@ from illumap.errors import Refusal
 INNER = np.s_[..., RIM:-RIM, RIM:-RIM]  # the finest grid without its rim
 # Of the region in which turbulence counts, as `open_air.MARGINS`.
 WAKE = np.array([(0.5, 1.0), (2.5, 1.0)])
+PASSAGE = 5  # cells
 
 
 class Grade(NamedTuple):
@@ -69,6 +70,17 @@ class Domain:
             raise Refusal(
                 f"give {2 * self.cell:.3g} to {2 * self.scene.width:.3g} m: from two cells to two widths", field="disc"
             )
+
+    def warnings(self) -> list[str]:
+        """Of zones that lie mostly in a passage with too few cells across it."""
+        buildings, reach = self.scene.shape | self.scene.neighbours, PASSAGE * self.cell / 2
+        narrow = self.scene.zones and buildings.buffer(reach).buffer(-reach) - buildings
+        return [
+            f"The zone {name!r} lies in a gap under {2 * reach:.3g} m wide, where these cells make the wind too slow. "
+            "Give a finer fidelity or a smaller width."
+            for name, zone in self.scene.zones.items()
+            if (zone & narrow).area > (zone - buildings).area / 2
+        ]
 
     def flow(self) -> OpenFlow:
         shape, neighbours = (self._outlines(part) for part in (self.scene.shape, self.scene.neighbours))

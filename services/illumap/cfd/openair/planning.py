@@ -62,6 +62,7 @@ def estimate(request: SimulationRequest, store: sa.Engine) -> Estimate:
         cell_m=domains[0].cell,
         cells=max(math.prod(domain.extent.grid) * LEVELS for domain in domains),
         directions=len(domains),
+        warnings=domains[0].warnings(),
         seconds=updates / _rate(store),
     )
 

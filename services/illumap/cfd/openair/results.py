@@ -49,6 +49,7 @@ def measures(domains: Sequence[Domain], runs: Sequence[Watched], threshold: floa
         "worst_direction": worst.direction,
         "directions": directions,
         "threshold": threshold,
+        "warnings": domains[0].warnings(),
         "width_m": scene.width,
         "cell_m": domains[0].cell,
         "disc_m": scene.disc,

@@ -34,9 +34,9 @@ def state_of(m: State) -> State:
     return rho, ux, uy, ((stretch - jx * ux) + jy * uy) * (HALF * volume), (shear - jx * uy) * volume
 
 
-def viscosity_of(tau: float, smagorinsky: float) -> Viscosity:
-    """What `relaxation_time` needs of a grid. This one runs on the host."""
-    return np.float32(tau / 2), np.float32(9 * smagorinsky**2)
+def viscosity_of(tau: Real, mixing: Real) -> Viscosity:
+    """What `relaxation_time` needs, given the mixing length C in cells. This one runs on the host."""
+    return np.float32(tau / 2), np.float32(9 * mixing**2)
 
 
 def relaxation_time(state: State, viscosity: Viscosity) -> Real:

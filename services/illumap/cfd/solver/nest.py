@@ -56,8 +56,8 @@ class OpenFlow:
     speed: float
     """The free wind's, along +x."""
     tau: float
-    smagorinsky: tuple[float, ...]
-    """For each grid, the finest first, the mixing length in its own cells."""
+    mixing: Floats
+    """Smagorinsky's mixing length in each grid's own cells: (grids, nx, ny), the finest first."""
     corner: tuple[int, int] = (0, 0)
     """The cell of each grid in which the next finer one begins."""
 
@@ -75,7 +75,7 @@ class OpenFlow:
 
     @property
     def levels(self) -> int:
-        return len(self.smagorinsky)
+        return len(self.mixing)
 
     @property
     def stride(self) -> int:
@@ -94,13 +94,11 @@ class OpenFlow:
     def wind(self) -> NDArray[np.float32]:
         return np.array(cumulant.populations((1.0, self.speed, 0.0, 0.0, 0.0), 1.0), np.float32)
 
-    @cached_property
-    def constants(self) -> NDArray[np.float32]:
-        """For each grid, its `Viscosity`, and its stress over the next finer one's."""
+    def viscosities(self) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+        """Each grid's half of a `Viscosity` beside its stress over the next finer one's, and each cell's half."""
         taus = 0.5 + (self.tau - 0.5) / 2.0 ** np.arange(-1, self.levels)
-        grids = zip(taus[:-1], taus[1:], self.smagorinsky, strict=True)
-        rows = [(*cumulant.viscosity_of(tau, length), 2 * tau / finer) for finer, tau, length in grids]
-        return np.array(rows, np.float32)
+        grids, cells = cumulant.viscosity_of(taus[1:], self.mixing)
+        return np.column_stack([grids, 2 * taus[1:] / taus[:-1]]).astype(np.float32), cells
 
     def overlap(self, first: int) -> Overlap:
         """The band of the coarse cells that lie `first` and `first` + 1 cells inside the finer grid's edge."""

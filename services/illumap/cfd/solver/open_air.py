@@ -14,6 +14,7 @@ REYNOLDS = 10_000
 SMAGORINSKY = 0.16
 # In widths. Tied to the cells, it would make each fidelity another flow, and not the same one resolved better.
 FILTER = 1 / 8
+GAP_FILTER = 1 / 6  # of the gap between two walls, where that is less; or a passage would be clogged
 LEVELS = 5
 # Of the finest grid around the site, in widths: upwind and to the right, then downwind and to the left.
 MARGINS = np.array([(1.0, 1.25), (3.0, 1.25)])
@@ -61,6 +62,9 @@ def open_flow(
     start[2] = 0.3 * SPEED * np.exp(-2 * ((x - behind) ** 2 + (y - extent.middle[1]) ** 2) / width**2)
     start[1:, sheltered] = 0
 
+    filters = np.ones((levels, *grid)) * FILTER * width / 2 ** np.arange(levels)[:, None, None]
+    filters[0] = GAP_FILTER * walls.gaps(grid, FILTER * width / GAP_FILTER)
+
     size = np.array(grid)
     corner = np.clip(extent.middle // 2, size // 8, 3 * size // 8).astype(int)  # every grid has the site at one place
     return OpenFlow(
@@ -70,7 +74,7 @@ def open_flow(
         keep=sponge(np.minimum.reduce([x, y, grid[0] - 1 - x, grid[1] - 1 - y]), math.ceil(SPONGE * min(grid))),
         speed=SPEED,
         tau=0.5 + 3 * SPEED * width / REYNOLDS,
-        smagorinsky=tuple(SMAGORINSKY * max(FILTER * width / 2**level, 1) for level in range(levels)),
+        mixing=SMAGORINSKY * np.maximum(filters, 1),
         corner=(int(corner[0]), int(corner[1])),
     )
 

@@ -53,6 +53,17 @@ class Walls(NamedTuple):
     def points(self) -> Floats:
         return self.cell + self.fraction[:, None] * STEPS[self.direction]
 
+    def gaps(self, grid: tuple[int, int], reach: float) -> Floats:
+        """The shortest way from wall to wall through each cell, along its links, but no more than `reach`."""
+        ways = np.full((len(STEPS), *grid), np.inf)
+        for direction in range(1, len(STEPS)):
+            mine, step = self.direction == direction, STEPS[direction]
+            cells, lengths = self.cell[mine], self.fraction[mine]
+            for back in range(int(reach) + 1):
+                behind = np.clip(cells - back * step, 0, np.subtract(grid, 1))
+                np.minimum.at(ways[direction], tuple(behind.T), (lengths + back) * np.hypot(*step))
+        return np.minimum((ways + ways[OPPOSITE]).min(axis=0), reach)
+
     def blowing(self, velocity: Floats) -> Self:
         """With air passing each link's wall at this velocity (links, 2), as at an inlet."""
         along = (STEPS[self.direction] * velocity).sum(axis=1)

@@ -29,7 +29,7 @@ def for_polygons(limits: Limits, ground: float) -> Limits:
     if low > most:
         raise Refusal(
             f"{ground:,.6g} m² of the plot can be built on, and a design takes at most {most:,g} m² of it; "
-            f"ask for less than {low:,g} m²",
+            "ask for less than that",
             field=FIELD,
         )
     return _checked(low, min(high, most), ground)

@@ -15,6 +15,7 @@ from illumap.regions import enclosed
 from illumap.search.problems import PROBLEMS
 from illumap.search.sites.families import family_of
 from illumap.search.sites.ground import geometry_of
+from illumap.search.sites.measures import EARLIER
 from illumap.space import Setting
 
 
@@ -49,6 +50,8 @@ def drawing(definition: Definition, samples: Sequence[Sample], format: cad.Forma
     designs = []
     for sample, shape in zip(samples, shapes, strict=True):
         values = {"area": shape.area, **sample.values, "sample": sample.id}
-        designs.append(cad.Design(f"design-{sample.id}", shape, {**values, **notes}))
+        # A design that ran again keeps its number, so that drawings can be laid over each other.
+        number = sample.values.get(EARLIER + "id", sample.id)
+        designs.append(cad.Design(f"design-{number:.0f}", shape, {**values, **notes}))
     frame = (definition.designs and definition.designs.frame) or Frame()
     return cad.export(designs, frame, format, context=surroundings(definition) if site else None)

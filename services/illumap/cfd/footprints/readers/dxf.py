@@ -34,6 +34,7 @@ def read(data: bytes, _: FootprintOptions) -> Drawing:
         metres_per_unit=UNITS.get(units), crs=crs_named(document.header.custom_vars.get(f"{NOTE}crs", ""))
     )
     hidden = {_text(layer.dxf.name).casefold() for layer in document.layers if layer.is_off() or layer.is_frozen()}
+    check_size(shapes=_expanded_size(document.modelspace(), {}, 0))
     drawing.shapes = [
         replace(shape, hidden="shapes on layers that are off or frozen") if shape.layer.casefold() in hidden else shape
         for shape in _Blocks(drawing.report.ignored).expand(document.modelspace(), 0)
@@ -57,6 +58,20 @@ def _load(data: bytes) -> Document:
         return Document.read(io.TextIOWrapper(io.BytesIO(data), encoding, "replace"))
     except DXFError as error:
         raise refusal(f"this DXF is damaged: {str(error).strip()[:200]}") from None
+
+
+def _expanded_size(entities: Iterable[Any], known: dict[str, int], depth: int) -> int:
+    """Counted before any copy is made, so that blocks that multiply are refused at once."""
+    check_size(depth=depth)
+    size = 0
+    for entity in entities:
+        if entity.dxftype() in CURVES:
+            size += not entity.dxf.invisible
+        elif entity.dxftype() == "INSERT" and not entity.dxf.invisible:
+            if (name := entity.dxf.name) not in known:
+                known[name] = _expanded_size(entity.block() or (), known, depth + 1)
+            size += entity.mcount * known[name]
+    return size
 
 
 class _Blocks:

@@ -24,6 +24,9 @@ class OpenLattice:
         self.f[:] = flow.wind[:, None]
         self.f[0] += finest - self.strips.pack(np.broadcast_to(flow.wind[:, None, None], start.shape))
         self.u, self.keep = self.strips.pack(flow.start[1:3]), self.strips.pack([flow.keep])
+        constants, eddies = flow.viscosities()
+        self.viscosities = constants, aligned_zeros(flow.levels, *self.keep.shape)
+        self.viscosities[1][:] = [self.strips.pack([grid]) for grid in eddies]
         self.block = block_of(finest)
         self.route = self.strips.route(self.block)
         self.links, self.seam = self._links(), self._seam()
@@ -33,7 +36,7 @@ class OpenLattice:
         flow.check(steps)
         order = self.route, strips.seams, self.block, self.nx, flow.stride
         sponge = self.keep, tuple(flow.wind)
-        advance(f, f.reshape(len(f), -1), order, self.links, self.seam, sponge, flow.constants, steps)
+        advance(f, f.reshape(len(f), -1), order, self.links, self.seam, sponge, self.viscosities, steps)
         self.step += steps
         densities = measure(f[0], self.u, 0, 0, self.nx)[2:]
         return flow.snapshot(self.step, strips.unpack(self.u), self.links.sent + self.links.back, densities)

@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 from .. import cumulant
 from ..cumulant import (
-    Viscosity,
     absorbed,
     merged,
     populations,
@@ -51,19 +50,22 @@ class Seam(NamedTuple):
 
 
 @inline
-def _collide(f: Floats, route: Route, low: int, high: int, offsets: Offsets, viscosity: Viscosity) -> None:
+def _collide(
+    f: Floats, route: Route, low: int, high: int, offsets: Offsets, viscosity: tuple[np.float32, Floats]
+) -> None:
     """`cumulant.relaxed` on whole columns. Its roots and divisions take long, so four vectors are under way."""
-    start = column(f, low)
+    (half_tau, eddies), start = viscosity, column(f, low)
+    at = column(eddies, low)
     state = state_of(sums(load_each(f, start, offsets)))
-    scale = remaining(relaxation_time(state, viscosity))
+    scale = remaining(relaxation_time(state, (half_tau, load(eddies, at))))
     second = state_of(sums(load_each(f, start + route[1] * CELL, offsets)))
-    tau = relaxation_time(second, viscosity)
+    tau = relaxation_time(second, (half_tau, load(eddies, at + route[1] * WIDTH)))
     third = sums(load_each(f, start + route[2] * CELL, offsets))
     for j in range((high - low) * (f.shape[1] - 1)):
         store_each(f, start + route[j] * CELL, bounce_back(offsets), populations(state, scale))
         state, scale = second, remaining(tau)
         second = state_of(third)
-        tau = relaxation_time(second, viscosity)
+        tau = relaxation_time(second, (half_tau, load(eddies, at + route[j + 2] * WIDTH)))
         third = sums(load_each(f, start + route[j + AHEAD] * CELL, offsets))
 
 
@@ -131,21 +133,22 @@ def advance(
     links: Links,
     seam: Seam,
     sponge: tuple[Floats, Populations],
-    constants: Floats,
+    viscosities: tuple[Floats, Floats],
     steps: int,
 ) -> None:
     """Take the finest grid through `steps`, and the others through the same time. `flat` is `f` as (grids, floats)."""
     align_stack()
+    constants, eddies = viscosities
     (route, seams, block, nx, stride), levels = order, len(f)
     for step in range(stride, steps + 1, stride):
         for level in range(levels):
             if step % (2 << level):
                 break
-            grid = f[level], flat[level], route, seams, links, level == 0, (constants[level, 0], constants[level, 1])
+            grid = f[level], flat[level], route, seams, links, level == 0, (constants[level, 0], eddies[level])
             traverse(_step, grid, 2 if level else stride, block, (0, 0, nx, 0))
             if level == 0:
                 _return(flat[0], links, 0, links.first[nx], False)
             if level == levels - 1:
                 _absorb(f[level], *sponge, nx)
             if level:
-                _exchange(flat[level - 1], flat[level], seam, constants[level, 2])
+                _exchange(flat[level - 1], flat[level], seam, constants[level, 1])

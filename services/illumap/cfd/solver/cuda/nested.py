@@ -38,7 +38,7 @@ class OpenLattice:
         f[0] = np.reshape(cumulant.populations(tuple(flow.start), 1), (Q, -1))
         sizes = [*flow.grid, *flow.corner, flow.levels - 1, len(seam)]
         whole = np.concatenate([sizes, programme, rows, seam], axis=None, dtype=np.int32)
-        real = np.concatenate([flow.keep, flow.wind, flow.constants, links], axis=None, dtype=np.float32)
+        real = np.concatenate([flow.keep, flow.wind, *flow.viscosities(), links], axis=None, dtype=np.float32)
         with memory_errors():
             widest = np.unique(programme[:, 0], return_counts=True)[1].max()
             self.blocks = min(current_card().multiprocessors, int(widest))

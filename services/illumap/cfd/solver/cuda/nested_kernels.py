@@ -132,8 +132,8 @@ def advancer(tile: Tile) -> Kernel:
 
     @inline
     def take_steps(shared: Array, f: Array, task: Array, sizes: Array, walls: tuple, physics: tuple) -> None:
-        (rows, links, exchanged), (keep, wind, constants), level = walls, physics, task[LEVEL]
-        plane, viscosity = sizes[NX] * sizes[NY], (constants[3 * level], constants[3 * level + 1])
+        (rows, links, exchanged), (keep, wind, constants, eddies), level = walls, physics, task[LEVEL]
+        plane, half_tau = sizes[NX] * sizes[NY], constants[2 * level]
         source, target = height + 1, Q * span + height + 1
         for cell in range(cuda.threadIdx.x, length * height, threads):
             _put(shared, source + cell, span, _get(f, task[OWN] * Q * plane + locate(cell, task, sizes)[0], plane))
@@ -142,7 +142,10 @@ def advancer(tile: Tile) -> Kernel:
                 place, depth, stored = locate(cell, task, sizes)
                 if depth >= RIM - task[STEPS] + step:
                     arrived = _get(shared, source + cell, span)
-                    both, to = (arrived, relaxed(arrived, viscosity)), (shared, target + cell)
+                    both, to = (
+                        (arrived, relaxed(arrived, (half_tau, eddies[level * plane + place]))),
+                        (shared, target + cell),
+                    )
                     wall = links, rows[place] if level == 0 else -1, exchanged, stored
                     shared[target + cell] = both[1][0]
                     send((1, 3, height), to, both, wall)
@@ -170,7 +173,9 @@ def advancer(tile: Tile) -> Kernel:
         programme, rows = pointer(whole[SIZES:]), pointer(whole[SIZES + COLUMNS * tasks :])
         seam = pointer(whole[SIZES + COLUMNS * tasks + plane :])
         keep, wind, constants = pointer(real), pointer(real[plane:]), pointer(real[plane + Q :])
-        walls = rows, pointer(real[plane + Q + 3 * (whole[COARSEST] + 1) :]), pointer(out[3 * plane :])
+        levels = whole[COARSEST] + 1
+        eddies = pointer(real[plane + Q + 2 * levels :])
+        walls = rows, pointer(real[plane + Q + (2 + plane) * levels :]), pointer(out[3 * plane :])
         while True:
             if cuda.threadIdx.x == threads - 1:
                 number = cuda.atomic.add(counters, 0, 1)
@@ -187,9 +192,9 @@ def advancer(tile: Tile) -> Kernel:
                 return
             item = task[PART] * threads + cuda.threadIdx.x
             if task[STEPS] > 0:
-                take_steps(shared, pointer(f), task, sizes, walls, (keep, wind, constants))
+                take_steps(shared, pointer(f), task, sizes, walls, (keep, wind, constants, eddies))
             elif item < sizes[SEAM]:
-                _exchange(pointer(f), task, sizes, seam[item], constants[3 * task[LEVEL] + 2])
+                _exchange(pointer(f), task, sizes, seam[item], constants[2 * task[LEVEL] + 1])
             cuda.syncthreads()
             if cuda.threadIdx.x == 0:
                 cuda.threadfence()
