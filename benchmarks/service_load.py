@@ -10,7 +10,7 @@ import requests
 from illumap.outlines import GENE_HIGH, GENE_LOW
 from local import serving
 
-SIMULATIONS, STEPS, ROUNDS = 12, 30_000, 2
+ROUNDS = 2
 genomes = iter(np.random.default_rng(0).uniform(GENE_LOW, GENE_HIGH, (1000, 16)))
 
 
@@ -24,14 +24,14 @@ def simulations_a_second(client, count, steps):
     return count / (time.perf_counter() - start)
 
 
-def scaling():
+def scaling(count, steps):
     rates = {1: [], 2: []}
     for workers in list(rates) * ROUNDS:
         with serving("cfd", "--workers", str(workers)) as (client, _):
             simulations_a_second(client, 4, 10_000)  # starts every worker
-            rates[workers].append(simulations_a_second(client, SIMULATIONS, STEPS))
+            rates[workers].append(simulations_a_second(client, count, steps))
     one, two = map(statistics.mean, rates.values())
-    print(f"Simulations of {STEPS:,} steps a minute: {60 * one:.1f} with one worker, {60 * two:.1f} with two")
+    print(f"Simulations of {steps:,} steps a minute: {60 * one:.1f} with one worker, {60 * two:.1f} with two")
     print(f"  {two / one:.2f} times")
 
 
@@ -69,7 +69,8 @@ def small_calls(client):
         print(f"{label:32} {statistics.median(milliseconds(call) for _ in range(31)):6.1f} ms")
 
 
-scaling()
+scaling(8, 100_000)
+scaling(12, 30_000)
 with serving("--workers", "2") as (client, _):
     client.create_study(problem="wind-thesis", budget=40, simulation={"steps": 100}).wait()  # starts every worker
     waiting(client)
