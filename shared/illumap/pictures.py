@@ -7,8 +7,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import matplotlib
+import shapely
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.path import Path
+
+from illumap.arrays import Floats
 
 STYLE = {
     "text.parse_math": False,  # users' names stay text
@@ -33,3 +37,9 @@ def png(draw: Callable[[Figure], object], *, inches: tuple[float, float]) -> byt
         draw(figure)
         figure.savefig(file := io.BytesIO(), format="png")
     return file.getvalue()
+
+
+def path_of(shape: shapely.Geometry, origin: Floats | float = 0, unit: float = 1) -> Path:
+    """Holes run the other way round, which leaves them unfilled."""
+    rings = shapely.get_rings(shapely.get_parts(shapely.orient_polygons(shape)))
+    return Path.make_compound_path(*(Path((shapely.get_coordinates(r) - origin) / unit, closed=True) for r in rings))

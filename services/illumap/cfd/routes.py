@@ -30,7 +30,7 @@ blueprint.register_blueprint(footprint_routes.blueprint)
 def create(body: SimulationRequest) -> Simulation:
     """Simulate the wind around a shape
 
-    The same shape with the same settings have the same id, and are simulated once.
+    The same shape with the same settings has the same id, and is simulated once.
     """
     queue = queue_for(context(), body.engine)
     case = preset(body.preset).prepare(body.settled("standard"), context().store)

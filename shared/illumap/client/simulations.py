@@ -38,6 +38,4 @@ class SimulationCalls:
 
     def download_simulation(self, id: str, name: str, to: Path | str | None = None, **view: Any) -> Path:
         """`name` is one of the simulation's `files`."""
-        content = self._http.send("GET", f"/v1/simulations/{id}/{name}", **view).content
-        (path := Path(to or name)).write_bytes(content)
-        return path
+        return self._http.download(f"/v1/simulations/{id}/{name}", Path(to or name), **view)

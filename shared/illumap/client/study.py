@@ -117,14 +117,7 @@ class StudyHandle:
 
     def download(self, name: str, to: Path | str | None = None, **view: Any) -> Path:
         """`name` is map.png, progress.png, samples.csv, export, or designs.csv, .dxf, .geojson or .svg."""
-        path = Path(to or name)
-        partial = path.with_name(f"{path.name}.part")  # an earlier file survives a broken download
-        with (
-            self._http.send("GET", f"{self._path}/{name}", stream=True, **view) as response,
-            partial.open("wb") as file,
-        ):
-            file.writelines(response.iter_content(2**20))
-        return partial.replace(path)
+        return self._http.download(f"{self._path}/{name}", Path(to or name), **view)
 
     def _post(self, action: str, body: Any = None, **options: Any) -> Study:
         return self._http.call(Study, "POST", f"{self._path}/{action}", body, **options)

@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import IO, Any, TypeVar
 from urllib.parse import urlsplit
 
@@ -85,6 +86,12 @@ class Transport:
 
     def call(self, reply: type[R], method: str, path: str, body: Any = None, **options: Any) -> R:
         return reply.model_validate_json(self.send(method, path, body, **options).content)
+
+    def download(self, path: str, to: Path, **query: Any) -> Path:
+        partial = to.with_name(f"{to.name}.part")  # an earlier file survives a broken download
+        with self.send("GET", path, stream=True, **query) as response, partial.open("wb") as file:
+            file.writelines(response.iter_content(2**20))
+        return partial.replace(to)
 
     def finish(self, job: J, path: str) -> J:
         """The job, once it has ended."""

@@ -4,10 +4,9 @@ import numpy as np
 import shapely
 from matplotlib.figure import Figure
 from matplotlib.patches import PathPatch
-from matplotlib.path import Path
 
 from illumap.contracts.footprints import FootprintSummary
-from illumap.pictures import png
+from illumap.pictures import path_of, png
 
 INK = "#222222"
 
@@ -19,9 +18,7 @@ def preview(footprint: FootprintSummary, shape: shapely.MultiPolygon) -> bytes:
         axes.set_axis_off()
         left, bottom, right, top = shape.bounds
         across, middle = max(right - left, top - bottom), np.array([left + right, bottom + top]) / 2
-        rings = shapely.get_rings(shapely.get_parts(shapely.orient_polygons(shape)))
-        paths = [Path((shapely.get_coordinates(ring) - middle) / across, closed=True) for ring in rings]
-        axes.add_artist(PathPatch(Path.make_compound_path(*paths), facecolor="#9db4c8", edgecolor=INK, linewidth=0.7))
+        axes.add_artist(PathPatch(path_of(shape, middle, across), facecolor="#9db4c8", edgecolor=INK, linewidth=0.7))
         axes.set(xlim=(-0.6, 0.6), ylim=(-0.67, 0.53))
 
         power = 10 ** np.floor(np.log10(across / 2.5))

@@ -73,7 +73,7 @@ class Domain:
 
     def warnings(self) -> list[str]:
         """Of zones that lie mostly in a passage with too few cells across it."""
-        buildings, reach = self.scene.shape | self.scene.neighbours, PASSAGE * self.cell / 2
+        buildings, reach = self.scene.buildings, PASSAGE * self.cell / 2
         narrow = self.scene.zones and buildings.buffer(reach).buffer(-reach) - buildings
         return [
             f"The zone {name!r} lies in a gap under {2 * reach:.3g} m wide, where these cells make the wind too slow. "
@@ -94,13 +94,13 @@ class Domain:
     @cached_property
     def air(self) -> Bools:
         """The cells that the wind reaches: outside the buildings and what they close in."""
-        buildings = shapely.get_parts(self.scene.shape | self.scene.neighbours)
+        buildings = shapely.get_parts(self.scene.buildings)
         return ~self.cells_in(shapely.union_all(shapely.polygons(shapely.get_exterior_ring(buildings))))
 
     @cached_property
     def zones(self) -> dict[str, Bools]:
         """Their cells, but for a zone that is built over. One that lies between cells gets the nearest."""
-        buildings, zones = self.scene.shape | self.scene.neighbours, {}
+        buildings, zones = self.scene.buildings, {}
         outside = ~self.cells_in(buildings)
         for name, zone in self.scene.zones.items():
             if (free := zone - buildings).area > 1e-6 * zone.area:
@@ -114,7 +114,7 @@ class Domain:
 
         Cells are weighted by it, since counting them in or out would make results jump as a wall moves.
         """
-        buildings, distance = self.scene.shape | self.scene.neighbours, np.where(self.air, np.inf, 0)
+        buildings, distance = self.scene.buildings, np.where(self.air, np.inf, 0)
         near = self.air & self.cells_in(buildings.buffer(self.scene.disc / 2 + self.cell))
         walls = shapely.STRtree(shapely.get_parts(buildings))
         found = walls.query_nearest(shapely.points(*self._centres[:, near]), return_distance=True, all_matches=False)

@@ -37,6 +37,6 @@ def vtk(view: View) -> bytes:
 def _cells(view: View) -> dict[str, np.ndarray]:
     fields = view.fields
     x, y = centres(fields.placement, fields.speedup.shape)
-    solid = shapely.intersects_xy(view.scene.shape | view.scene.neighbours, x, y)
+    solid = shapely.intersects_xy(view.scene.buildings, x, y)
     ux, uy = np.tensordot(fields.placement[:2].T / view.result.cell_m, fields.velocity * ~solid, 1)
     return {"x": x, "y": y, "solid": solid, "ux": ux, "uy": uy, "speedup": fields.speedup, "gust": fields.gust}

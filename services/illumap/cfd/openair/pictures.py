@@ -110,7 +110,5 @@ def _draw_vorticity(figure: Figure, view: View, title: str) -> AxesImage:
 
 def _continued(field: np.ndarray, view: View) -> np.ndarray:
     """With the air's values carried one cell into the walls, so that no staircase shows beside them."""
-    inside = shapely.intersects_xy(
-        view.scene.shape | view.scene.neighbours, *centres(view.fields.placement, field.shape)
-    )
+    inside = shapely.intersects_xy(view.scene.buildings, *centres(view.fields.placement, field.shape))
     return np.where(inside, maximum_filter(field, 3), field)

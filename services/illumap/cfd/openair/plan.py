@@ -8,14 +8,14 @@ import shapely
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
-from matplotlib.patches import Patch, PathPatch
-from matplotlib.path import Path
+from matplotlib.patches import PathPatch
 from matplotlib.text import OffsetFrom
 from matplotlib.transforms import Affine2D
 
 from illumap.arrays import Floats
 from illumap.cfd.openair.view import View
 from illumap.contracts.simulations import CAVEAT
+from illumap.pictures import path_of
 
 BUILDING = {"facecolor": "#f4f1ea", "edgecolor": "#222222", "linewidth": 1}
 NEIGHBOUR = {"facecolor": "#a9a9a9", "edgecolor": "#222222", "linewidth": 0.6}
@@ -33,8 +33,9 @@ def draw_field(axes: Axes, field: Floats, placement: Floats, **colours: Any) -> 
     return image
 
 
-def draw_buildings(axes: Axes, view: View) -> list[Patch]:
-    return [patch(axes, view.scene.neighbours, **NEIGHBOUR), patch(axes, view.scene.shape, **BUILDING)]
+def draw_buildings(axes: Axes, view: View) -> None:
+    patch(axes, view.scene.neighbours, **NEIGHBOUR)
+    patch(axes, view.scene.shape, **BUILDING)
 
 
 def draw_site(axes: Axes, view: View) -> None:
@@ -60,10 +61,8 @@ def sign(figure: Figure, view: View) -> None:
     figure.supxlabel(f"{run}\n{CAVEAT.replace('. ', '.' + chr(10))}", fontsize=8, color="#444444")
 
 
-def patch(axes: Axes, region: shapely.MultiPolygon, **style: Any) -> Patch:
-    rings = shapely.get_rings(shapely.get_parts(shapely.orient_polygons(region)))
-    path = Path.make_compound_path(*(Path(shapely.get_coordinates(ring), closed=True) for ring in rings))
-    return axes.add_artist(PathPatch(path, zorder=3, **style))  # type: ignore[return-value]
+def patch(axes: Axes, region: shapely.MultiPolygon, **style: Any) -> None:
+    axes.add_artist(PathPatch(path_of(region), zorder=3, **style))
 
 
 def _arrow(axes: Axes, label: str, bearing: float, height: float) -> None:

@@ -21,24 +21,24 @@ LONG_ENOUGH = 1e8  # cell updates, for a run's time to be more than its overhead
 
 
 def prepare(request: SimulationRequest, store: sa.Engine) -> Case:
-    return case_of(request, _scene(request, store))
+    return case_of(request, _checked_domains(request, store))
 
 
-def _scene(request: SimulationRequest, store: sa.Engine) -> Scene:
+def _checked_domains(request: SimulationRequest, store: sa.Engine) -> list[Domain]:
     scene = Scene.of(request, partial(read_footprint, store))
-    domains_of(request, scene)
+    domains = domains_of(request, scene)
     try:
         if standing := scene.as_it_stands():
             domains_of(request, standing)
     except Refusal as refusal:
         raise Refusal(refusal.detail, field="site.baseline") from None
-    return scene
+    return domains
 
 
-def case_of(settings: Settings, scene: Scene) -> Case:
-    schedules = [Schedule.of(domain, settings.steps) for domain in domains_of(settings, scene)]
+def case_of(settings: Settings, domains: list[Domain]) -> Case:
+    schedules = [Schedule.of(domain, settings.steps) for domain in domains]
     stored = settings.model_dump(include={"preset", "engine", "steps", "fidelity", "threshold"})
-    return Case(stored | {"most_steps": sum(each.steps(each.most) for each in schedules)}, scene.to_bytes())
+    return Case(stored | {"most_steps": sum(each.steps(each.most) for each in schedules)}, domains[0].scene.to_bytes())
 
 
 def domains_of(settings: Settings, scene: Scene) -> list[Domain]:
@@ -52,7 +52,7 @@ def domains_of(settings: Settings, scene: Scene) -> list[Domain]:
 def estimate(request: SimulationRequest, store: sa.Engine) -> Estimate:
     if request.preset != "open":
         raise Refusal("only the open preset has an estimate", field="preset")
-    domains, updates = domains_of(request, _scene(request, store)), 0.0
+    domains, updates = _checked_domains(request, store), 0.0
     for domain in domains:
         schedule = Schedule.of(domain, request.steps)
         steps = schedule.steps(min(USUAL_LENGTH * schedule.least, schedule.most))

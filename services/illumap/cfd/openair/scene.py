@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -60,13 +61,17 @@ class Scene:
             disc=request.disc or DISC_SHARE * width,
         )
 
+    @cached_property
+    def buildings(self) -> shapely.Geometry:
+        return self.shape | self.neighbours
+
     def as_it_stands(self) -> Self | None:
         """With the baseline in the shape's place, if there is one."""
         return None if self.baseline.is_empty else replace(self, shape=self.baseline)
 
     def to_bytes(self) -> bytes:
         """The same for the same shapes, wherever their rings start."""
-        fields = vars(self) | {name: _text(getattr(self, name)) for name in GEOMETRIES}
+        fields = asdict(self) | {name: _text(getattr(self, name)) for name in GEOMETRIES}
         return json.dumps(fields | {"zones": {name: _text(zone) for name, zone in self.zones.items()}}).encode()
 
     @classmethod

@@ -23,7 +23,7 @@ from illumap.store.tables import flows, simulations
 def solve(case: Case, solver: Solver, store: sa.Engine, on_progress: Callable[[int], None]) -> Solved:
     scene = Scene.from_bytes(case.shape)
     settings = Settings(**{name: value for name, value in case.settings.items() if name != "most_steps"})
-    baseline = (standing := scene.as_it_stands()) and case_of(settings, standing)
+    baseline = (standing := scene.as_it_stands()) and case_of(settings, domains_of(settings, standing))
     threshold = settings.threshold
     if baseline and baseline.id != case.id:
         speedup = _baseline_speedup(baseline, solver, store, lambda _: on_progress(0))

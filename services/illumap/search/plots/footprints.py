@@ -12,6 +12,7 @@ from matplotlib.path import Path
 from illumap.arrays import Floats
 from illumap.contracts.definitions import Definition
 from illumap.contracts.sites import Region, Site
+from illumap.pictures import path_of
 from illumap.search.sites.ground import geometry_of
 
 LEGIBLE = 0.4  # of a cell; if the largest design would be smaller in its place on the plot, all are centred
@@ -41,12 +42,6 @@ def fitted(definition: Definition, shapes: Sequence[shapely.MultiPolygon]) -> Fo
         if size >= LEGIBLE * whole:
             return Footprints([path_of(shape, centre, whole) for shape in shapes], path_of(plot, centre, whole))
     return Footprints([path_of(shape, centre, size) for shape, centre in zip(shapes, centres, strict=True)], None)
-
-
-def path_of(shape: shapely.Geometry, origin: Floats, unit: float = 1) -> Path:
-    """Holes run the other way round, which leaves them unfilled."""
-    rings = shapely.get_rings(shapely.get_parts(shapely.orient_polygons(shape)))
-    return Path.make_compound_path(*(Path((shapely.get_coordinates(r) - origin) / unit, closed=True) for r in rings))
 
 
 def plan(axes: Axes, site: Site) -> None:
