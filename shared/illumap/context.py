@@ -12,5 +12,7 @@ class Context:
         self.store = connect(settings)
         self.queues = Queues(self.store)
         # Jobs have their own retries, and a route should report an outage at once.
+        self.search = Client(settings.search_url or settings.url, token=settings.secret, retries=0)
+        self.phenotype = Client(settings.phenotype_url or settings.url, token=settings.secret, retries=0)
         self.cfd = Client(settings.cfd_url or settings.url, token=settings.secret, retries=0)
         self.surrogate = Client(settings.surrogate_url or settings.url, token=settings.secret, retries=0)

@@ -15,8 +15,11 @@ class Settings(BaseSettings):
     data: Path = Path("illumap-data")
     database_url: SecretStr | None = None
     url: str = f"http://127.0.0.1:{DEFAULT_PORT}"
-    cfd_url: str | None = None
+    search_url: str | None = None
     surrogate_url: str | None = None
+    cfd_url: str | None = None
+    phenotype_url: str | None = None
+    solvers: dict[str, str] = {}  # the UM-Bridge servers that a study may call: their addresses, by name
     token: SecretStr | None = None
     origins: list[str] = []
     heartbeat_timeout: float = Field(10, ge=1)

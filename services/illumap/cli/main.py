@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from illumap.cli import models, wind
+from illumap.cli import evolve, models, wind
 from illumap.cli.options import Data, EstimateOnly, Workers, settings_of
 
 
@@ -19,6 +19,8 @@ class Service(StrEnum):
     search = "search"
     surrogate = "surrogate"
     cfd = "cfd"
+    phenotype = "phenotype"
+    studio = "studio"
 
 
 app = typer.Typer(
@@ -29,6 +31,7 @@ app = typer.Typer(
 )
 app.add_typer(wind.app)
 app.add_typer(models.app)
+app.add_typer(evolve.app)
 
 
 @app.command()

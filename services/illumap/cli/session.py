@@ -15,7 +15,7 @@ from illumap.errors import Refusal
 from illumap.jobs.job import ACTIVE
 from illumap.settings import Settings
 
-SERVICES = ["search", "surrogate", "cfd"]
+SERVICES = ["search", "surrogate", "cfd", "phenotype", "studio"]
 
 console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 

@@ -88,7 +88,8 @@ class Stack(ExitStack):
         # A lone service finds the others at ILLUMAP_URL.
         self._settings = settings.model_copy(update={"url": self.url}) if len(services) > 1 else settings
         self._services, self._output = services, output
-        self._commands = [[service] for service in services if service != "cfd" and searches and workers != 0]
+        others = [service for service in services if service not in ("cfd", "studio")]
+        self._commands = [[service] for service in others if searches and workers != 0]
         self._simulates = simulates and "cfd" in services and workers != 0
         self._engine, self._cores = engine, workers or cores()
         self._workers: list[Worker] = []

@@ -4,8 +4,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from illumap.client.evolution import EvolutionCalls
 from illumap.client.footprints import FootprintCalls
+from illumap.client.maze import MazeCalls
 from illumap.client.models import ModelCalls
+from illumap.client.phenotypes import PhenotypeCalls
 from illumap.client.simulations import SimulationCalls
 from illumap.client.study import StudyHandle
 from illumap.client.transport import Transport
@@ -13,7 +16,7 @@ from illumap.contracts.studies import Studies, Study, StudyEstimate
 from illumap.settings import Settings
 
 
-class Client(SimulationCalls, FootprintCalls, ModelCalls):
+class Client(SimulationCalls, FootprintCalls, ModelCalls, PhenotypeCalls, MazeCalls, EvolutionCalls):
     """Raises `Refusal` for a bad request or failed work, and `Unavailable` once its retries are used up."""
 
     def __init__(self, url: str | None = None, *, token: str | None = None, retries: int = 10) -> None:

@@ -8,7 +8,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from illumap.contracts.base import Id, Name, Number, Request
+from illumap.contracts.evolution import Evolution
 from illumap.contracts.footprints import Frame
+from illumap.contracts.maze import Maze
 from illumap.contracts.models import MAX_ROWS
 from illumap.contracts.simulations import Settings
 from illumap.contracts.sites import Region
@@ -190,6 +192,8 @@ class StudyRequest(Request):
     evaluator: Evaluator = Evaluator()
     simulation: Settings | None = Field(None, description="For the wind problems.")
     designs: Designs | None = Field(None, description="For `wind`.")
+    maze: Maze | None = Field(None, description="For `maze`.")
+    evolution: Evolution | None = Field(None, description="For `evolve`.")
     reference: Reference = Field(Reference(), description="The study fills this in, whatever a request says.")
     strategy: Annotated[Strategy, BeforeValidator(_named, json_schema_input_type=Strategy | StrategyName)] = Strategy()
     budget: Budget = Field(DEFAULT_BUDGET, description="Evaluations to spend, failed ones included.")

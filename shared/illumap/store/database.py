@@ -12,7 +12,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 from illumap.errors import Refusal
 from illumap.settings import Settings
 
-REVISION = "0001"
+REVISION = "0002"
 OUTAGES = (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError)
 
 Row: TypeAlias = sa.Row[*tuple[Any, ...]]

@@ -66,7 +66,7 @@ def create_app(context: Context, services: Sequence[APIBlueprint]) -> APIFlask:
         return Health()
 
     for service in services:
-        app.register_blueprint(service, url_prefix="/v1")
+        app.register_blueprint(service, url_prefix=service.url_prefix or "/v1")
     return app
 
 

@@ -1,0 +1,5 @@
+"""The command that evolves a network for a table."""
+
+import typer
+
+app = typer.Typer()

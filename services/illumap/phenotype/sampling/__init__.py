@@ -1,0 +1,1 @@
+"""Networks' outputs on fixed inputs."""

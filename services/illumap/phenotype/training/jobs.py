@@ -1,0 +1,8 @@
+"""Training networks on a table."""
+
+from illumap.context import Context
+from illumap.jobs.job import Handler
+
+
+def handlers(context: Context) -> list[Handler]:
+    return []

@@ -1,0 +1,5 @@
+"""A maze study's paths."""
+
+from apiflask import APIBlueprint
+
+blueprint = APIBlueprint("maze", __name__)

@@ -1,0 +1,1 @@
+"""Grasshopper's Hops components."""

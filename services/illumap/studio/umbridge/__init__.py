@@ -1,0 +1,1 @@
+"""The simulator and fitted models, as UM-Bridge models."""

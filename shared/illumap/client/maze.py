@@ -1,0 +1,7 @@
+"""The ring maze."""
+
+from illumap.client.transport import Transport
+
+
+class MazeCalls:
+    _http: Transport

@@ -1,0 +1,7 @@
+"""The ring maze."""
+
+from illumap.contracts.base import Request
+
+
+class Maze(Request):
+    """What the problem `maze` searches."""
