@@ -1,0 +1,1 @@
+"""Running networks of every kind on probes."""
