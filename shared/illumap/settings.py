@@ -2,6 +2,7 @@
 
 from ipaddress import ip_address
 from pathlib import Path
+from typing import Literal
 
 from pydantic import Field, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
@@ -14,6 +15,7 @@ class Settings(BaseSettings):
 
     data: Path = Path("illumap-data")
     database_url: SecretStr | None = None
+    auto_migrate: bool = True  # if not, a store that is new or outdated waits for `illumap migrate`
     url: str = f"http://127.0.0.1:{DEFAULT_PORT}"
     search_url: str | None = None
     surrogate_url: str | None = None
@@ -23,6 +25,9 @@ class Settings(BaseSettings):
     token: SecretStr | None = None
     origins: list[str] = []
     heartbeat_timeout: float = Field(10, ge=1)
+    gpus_on_demand: bool = False  # an autoscaler starts a GPU worker when a simulation waits for one
+    log_format: Literal["text", "json"] = "text"
+    log_level: Literal["DEBUG", "INFO", "WARNING", "ERROR"] = "WARNING"
 
     @property
     def secret(self) -> str | None:
