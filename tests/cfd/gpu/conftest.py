@@ -3,7 +3,6 @@
 import os
 import sys
 import time
-from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from threading import Thread, current_thread
 
@@ -17,6 +16,7 @@ from illumap.cfd.solver import Flow
 SIMULATED = os.environ.get("NUMBA_ENABLE_CUDASIM") == "1"
 
 if SIMULATED:
+    from numba import cuda
     from numba.cuda.simulator.kernel import BlockThread
     from numba.cuda.simulator.kernelapi import FakeCUDAShared
 
@@ -34,9 +34,26 @@ if SIMULATED:
 
     # Its threads race to create a block's shared array, and a loser keeps a private one. `setdefault` is atomic.
     def shared_array(self, shape, dtype, allocate=FakeCUDAShared.array):
-        return vars(self).setdefault(f"{shape} {dtype}", allocate(self, shape, dtype))
+        array = allocate(self, shape, dtype)
+        return vars(self).setdefault(f"{shape} {dtype}", spoilt(array.copy()) if shape else array)
 
     FakeCUDAShared.array = shared_array
+
+    # Fresh memory holds anything. With all bits set, a kernel that reads it fails every time, and not now and then.
+    def spoilt(array):
+        np.asarray(array).view(np.uint8).fill(0xFF)
+        return array
+
+    def shared_memory(self, size, create=FakeCUDAShared.__init__):
+        create(self, size)
+        spoilt(self._dynshared)
+
+    def device_array(*arguments, allocate=cuda.device_array, **options):
+        array = allocate(*arguments, **options)
+        spoilt(array._ary)
+        return array
+
+    FakeCUDAShared.__init__, cuda.device_array = shared_memory, device_array
 elif not (is_installed("cuda") and gpus()):
     collect_ignore_glob = ["test_*.py"]
 
@@ -93,7 +110,8 @@ def concurrent_blocks(monkeypatch):
                 list(pool.map(lambda each: run(self, each, *arguments), np.ndindex(*self._grid_dim)))
 
     card = batch.current_card()._replace(multiprocessors=4)
-    memories = defaultdict(lambda: FakeCUDAShared(2**16))
+    # Made beforehand: threads that raced to make their block's would each keep a private one.
+    memories = [FakeCUDAShared(2**16) for _ in range(card.multiprocessors)]
     for module in (batch, nested):
         monkeypatch.setattr(module, "current_card", lambda: card)
     monkeypatch.setattr(BlockManager, "run", run)
