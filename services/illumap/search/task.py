@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
@@ -67,8 +67,24 @@ class Task:
     def measures(self, values: Values) -> Floats:
         """(n, features), scaled to the unit cube on which every archive lies."""
         features = np.stack([values[f.name] for f in self.definition.features], axis=1)
-        low, high = self.ranges.T
-        return np.clip((features - low) / (high - low), 0, 1)
+        low, high = self.warped(self.ranges.T)
+        return (self.warped(features.clip(*self.ranges.T)) - low) / (high - low)
+
+    def features(self, measures: Floats) -> Floats:
+        """The inverse of `measures`."""
+        low, high = self.warped(self.ranges.T)
+        warped = low + measures * (high - low)
+        return np.exp(warped, out=warped, where=self.log)
+
+    @cached_property
+    def log(self) -> Bools:
+        """Which features have their cells evenly spaced on a logarithmic scale, as their parameters are."""
+        scaled = {p.name for p in self.definition.parameters if p.log}
+        return np.array([f.name in scaled for f in self.definition.features]) & (self.ranges[:, 0] > 0)
+
+    def warped(self, features: Floats) -> Floats:
+        """(n, features) on the scales on which their cells are even."""
+        return np.log(features, out=np.array(features, dtype=float), where=self.log) if self.log.any() else features
 
     def feasible(self, values: Values) -> Bools:
         """Which samples may be elites: evaluated, and within the constraints."""

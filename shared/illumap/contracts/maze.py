@@ -1,7 +1,113 @@
-"""The ring maze."""
+"""The ring maze (Hagg 2021, section 4.2.3): its world, its episodes and its studies."""
 
-from illumap.contracts.base import Request
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from illumap.contracts.base import Reply, Request
+from illumap.contracts.networks import Mlp, Numbers
+
+MAX_CONTROLLERS = 10_000
+MAX_TRACED = 100  # controllers in one call that asks for paths or states
+MAX_WEIGHTS = 2**20  # of all controllers in one call, which is a few seconds' work at most
+MAX_HIDDEN = 99  # of a study's controllers, whose weights are its parameters
+
+# Angles are in degrees from +x towards +y, which points down.
+SIZE = 400
+GAPS = {
+    52: ((9, 58), (122, 171), (247, 293)),
+    96: ((77, 103), (200, 225), (315, 340)),
+    139: ((23, 41), (139, 157), (262, 279)),
+}
+"""Of each ring, by the radius of its middle."""
+THICKNESS = 4
+ROBOT_RADIUS, WHEEL_BASE, WHEEL_STEP = 4, 8, 2
+HEADING, STEPS, RANGE = 30, 3000, 100
+INPUTS, OUTPUTS, GAIN = 7, 2, 5
+
+
+def weight_count(hidden: int) -> int:
+    return (INPUTS + 1) * hidden + (hidden + 1) * OUTPUTS
+
+
+def hidden_count(weights: int) -> int:
+    return (weights - OUTPUTS) // (INPUTS + 1 + OUTPUTS)
 
 
 class Maze(Request):
     """What the problem `maze` searches."""
+
+    hidden: int = Field(2, ge=1, le=MAX_HIDDEN, description="The controller's hidden neurons; the thesis has 2 or 5.")
+    model_on: Literal["phenotypes", "weights"] = Field(
+        "phenotypes", description="What a strategy's models compare controllers by."
+    )
+    probes: int = Field(32, ge=1, le=256, description="Sensor states in a phenotype, which has two values for each.")
+
+
+class EpisodesRequest(Request):
+    """Give `weights` or `networks`."""
+
+    weights: list[Numbers] | None = Field(
+        None,
+        min_length=1,
+        max_length=MAX_CONTROLLERS,
+        fail_fast=True,
+        description=f"A row for each 7-H-2 controller with tanh({GAIN}x): neuron by neuron, its weights and its bias.",
+    )
+    networks: list[Mlp] | None = Field(
+        None,
+        min_length=1,
+        max_length=MAX_CONTROLLERS,
+        fail_fast=True,
+        description="Of any shapes with 7 inputs and 2 outputs. The wheels take outputs beyond ±1 as ±1.",
+    )
+    path: bool = False
+    states: bool = False
+
+    @model_validator(mode="after")
+    def _can_be_driven(self) -> Self:
+        if (self.weights is None) == (self.networks is None):
+            raise ValueError("give either weights or networks")
+        if (self.path or self.states) and len(self.weights or self.networks or ()) > MAX_TRACED:
+            raise ValueError(f"a call with path or states takes {MAX_TRACED} controllers at most; send fewer at a time")
+        total = 0
+        for i, row in enumerate(self.weights or ()):
+            if (hidden := hidden_count(len(row))) < 1 or len(row) != weight_count(hidden):
+                raise ValueError(
+                    f"row {i} of weights has {len(row)} numbers; H hidden neurons take 10 H + 2, such as 22 or 52"
+                )
+            total += len(row)
+        for i, network in enumerate(self.networks or ()):
+            takes, gives = len(network.layers[0].weights[0]), len(network.layers[-1].weights)
+            if (takes, gives) != (INPUTS, OUTPUTS):
+                raise ValueError(
+                    f"network {i} has {takes} inputs and {gives} outputs; the robot has {INPUTS} sensors and "
+                    f"{OUTPUTS} wheels, and weights are outputs x inputs"
+                )
+            total += sum(len(layer.weights) * (len(layer.weights[0]) + 1) for layer in network.layers)
+        if total > MAX_WEIGHTS:
+            raise ValueError(f"these controllers have {total:,} weights, and a call takes {MAX_WEIGHTS:,}; send fewer")
+        return self
+
+
+Point = Annotated[list[float], Field(description="x and y.")]
+
+
+class Episode(Reply):
+    path_length: float = Field(description="Along the arcs that the robot's centre drove.")
+    x: float = Field(description="With `y`, where it ended, clipped to the world.")
+    y: float
+    steps: int = Field(description=f"Its moves. With fewer than {STEPS:,}, it met a wall and stayed there.")
+    path: list[Point] | None = Field(None, description="Its position at the start and after each move, not clipped.")
+    states: list[list[float]] | None = Field(None, description="The controller's 7 inputs at each of those positions.")
+
+
+class Episodes(Reply):
+    episodes: list[Episode]
+
+
+class World(Reply):
+    size: float = SIZE
+    start: Point = [SIZE / 2, SIZE / 2]
+    robot_radius: float = ROBOT_RADIUS
+    walls: list[list[Point]] = Field(description="Closed outlines.")

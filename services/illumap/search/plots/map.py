@@ -123,7 +123,8 @@ def _colours(objective: Objective, values: Floats) -> ScalarMappable:
         )
     margin = (high - low) / 50
     norm = TwoSlopeNorm(threshold, min(low, threshold - margin), max(high, threshold + margin))
-    return ScalarMappable(norm, ListedColormap(colormaps["RdBu"](np.linspace(0.14, 0.86, 256))[::order]))
+    shades = np.r_[0.14:0.4:128j, 0.6:0.86:128j]  # not the white middle, which would pass for an empty cell
+    return ScalarMappable(norm, ListedColormap(colormaps["RdBu"](shades)[::order]))
 
 
 def _panel(axes: Axes, archive: Archive, designs: Designs, shown: Sequence[int], colours: ScalarMappable) -> None:

@@ -1,5 +1,6 @@
 """The built-in problems, by name."""
 
+from illumap.search.problems.maze import MAZE
 from illumap.search.problems.polygons import POLYGONS
 from illumap.search.problems.problem import Problem
 from illumap.search.problems.standard import ARM, RASTRIGIN, SPHERE
@@ -12,4 +13,5 @@ PROBLEMS: dict[str, Problem] = {
     "sphere": SPHERE,
     "rastrigin": RASTRIGIN,
     "arm": ARM,
+    "maze": MAZE,
 }

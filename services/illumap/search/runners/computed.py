@@ -6,6 +6,7 @@ from illumap.arrays import Floats
 from illumap.contracts.strategies import MODEL_FREE
 from illumap.jobs.job import Job
 from illumap.search import studies, trials
+from illumap.search.history import Values
 from illumap.search.outcomes import Outcome
 from illumap.search.problems import PROBLEMS
 from illumap.search.runners.runner import Runner
@@ -25,7 +26,7 @@ class Computed(Runner):
 
         new: list[trials.New] = []
         ends = time.monotonic() + BULK_SECONDS
-        while count := min(self.definition.strategy.batch, studies.unissued(study) - len(new)):
+        while count := min(self._batch(), studies.unissued(study) - len(new)):
             batch = self.propose(study, count)
             history = self.ledger.history()
             told = self._evaluate(history.designs[history.pending])
@@ -38,10 +39,18 @@ class Computed(Runner):
             trials.add(connection, latest, new)
         return True
 
-    def _evaluate(self, designs: Floats) -> list[Outcome]:
+    def values(self, designs: Floats) -> Values:
         evaluate = PROBLEMS[self.definition.problem or ""].evaluate
         assert evaluate is not None
-        values = evaluate(designs)
+        return evaluate(designs)
+
+    def _batch(self) -> int:
+        """The initial samples are one batch, so that there are just so many."""
+        settings = self.definition.strategy
+        return max(settings.batch, settings.initial - len(self.ledger.history()))
+
+    def _evaluate(self, designs: Floats) -> list[Outcome]:
+        values = self.values(designs)
         rows = zip(*(column.tolist() for column in values.values()), strict=True)
         return [
             self.judge(d, dict(zip(values, row, strict=True))) for d, row in zip(designs.tolist(), rows, strict=True)

@@ -21,9 +21,10 @@ class Climb:
         self._task, self._models = task, models
         # A cheap value has no model. A plane through its samples is enough to aim by.
         known = usable(task.definition, history.values)
-        points = history.points(known)
+        points, told = history.points(known), dict(history.told(known))
+        told |= {f.name: np.log(told[f.name]) for f, log in zip(task.definition.features, task.log, strict=True) if log}
         self._planes = {
-            name: np.linalg.lstsq(points - points.mean(axis=0), history.values[name][known])[0]
+            name: np.linalg.lstsq(points - points.mean(axis=0), told[name])[0]
             for name in models.cheap
             if name in task.definition.needed
         }
@@ -47,7 +48,7 @@ class Climb:
         uphill = self._slope(task.definition.objective.name, points) / (task.best - task.worst)
         free = ~((points <= 0) & (uphill < 0) | (points >= 1) & (uphill > 0))
         slopes = np.stack([self._slope(f.name, points) for f in task.definition.features], axis=1)
-        slopes *= free[:, None] / np.ptp(task.ranges, axis=1)[:, None]
+        slopes *= free[:, None] / np.ptp(task.warped(task.ranges.T), axis=0)[:, None]
         # A damped pseudo-inverse: features may be flat or depend on each other.
         gram = slopes @ slopes.mT
         damping = 1e-4 + 1e-9 * gram.max(axis=(1, 2), keepdims=True)
