@@ -48,7 +48,7 @@ def fill(designs: Floats, history: History, count: int, rng: np.random.Generator
 
 def may_be_noisy(definition: Definition) -> bool:
     """The built-in problems are deterministic."""
-    return definition.evaluator.kind == "external" if definition.noisy is None else definition.noisy
+    return definition.evaluator.kind != "built-in" if definition.noisy is None else definition.noisy
 
 
 def noisy_values(definition: Definition, history: History) -> list[str]:

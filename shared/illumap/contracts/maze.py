@@ -1,6 +1,6 @@
 """The ring maze (Hagg 2021, section 4.2.3): its world, its episodes and its studies."""
 
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -90,7 +90,7 @@ class EpisodesRequest(Request):
         return self
 
 
-Point = Annotated[list[float], Field(description="x and y.")]
+Point = tuple[float, float]
 
 
 class Episode(Reply):
@@ -108,6 +108,6 @@ class Episodes(Reply):
 
 class World(Reply):
     size: float = SIZE
-    start: Point = [SIZE / 2, SIZE / 2]
+    start: Point = (SIZE / 2, SIZE / 2)
     robot_radius: float = ROBOT_RADIUS
     walls: list[list[Point]] = Field(description="Closed outlines.")
