@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 import torch
 
-sys.path.append(str(Path(__file__).resolve().parents[1] / "services"))
+sys.path.extend(str(Path(__file__).resolve().parents[1] / root) for root in ("services", "shared"))
 
 from illumap.cfd.solver import Flow, cpu, cuda, lettuce, thesis_flow
 from illumap.cfd.solver.cuda.check import TOLERANCE, difference, open_difference, small_open_case

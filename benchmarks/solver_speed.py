@@ -15,7 +15,7 @@ import torch
 
 import solver_lbmpy
 from illumap.cfd.solver import cpu, lettuce, thesis_flow
-from illumap.cfd.solver.cpu.compiler import TARGET, WIDTH
+from illumap.simd.compiler import TARGET, WIDTH
 
 Grid = tuple[int, int]
 SMALL, THESIS, LARGE = (150, 100), (300, 200), (2000, 1000)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from illumap import simd
 from illumap.cfd import solver
 
 RUN = """
@@ -38,7 +39,8 @@ def finish(process):
 def compiled(tmp_path_factory):
     """A copy that two processes have compiled at once, and their replies."""
     folder = tmp_path_factory.mktemp("compiled")
-    shutil.copytree(Path(solver.__file__).parent, folder / "solver", ignore=shutil.ignore_patterns("__pycache__"))
+    for package, name in ((solver, "solver"), (simd, "illumap/simd")):
+        shutil.copytree(Path(package.__file__).parent, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
     return folder, [finish(process) for process in [start(folder), start(folder)]]
 
 
@@ -51,7 +53,7 @@ def test_a_later_process_finds_every_kernel_in_the_cache(compiled):
 
 def test_a_change_to_the_collision_is_compiled(compiled, tmp_path):
     folder, (before, _) = compiled
-    shutil.copytree(folder / "solver", tmp_path / "solver")
+    shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
     physics = tmp_path / "solver/physics.py"
     physics.write_bytes(physics.read_bytes().replace(b"start + slope * square", b"start"))
     after = finish(start(tmp_path))
@@ -68,10 +70,12 @@ def test_another_processor_has_its_own_cache_and_the_same_flow(compiled):
 
 def test_the_other_vector_width_gives_the_same_flow(compiled, tmp_path):
     folder, (native, _) = compiled
-    shutil.copytree(folder / "solver", tmp_path / "solver")
-    with (tmp_path / "solver/cpu/compiler.py").open("a") as source:
+    shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
+    with (tmp_path / "illumap/simd/compiler.py").open("a") as source:
         source.write("WIDTH = 8 if WIDTH == 16 else 16\n")
-    assert finish(start(tmp_path))["values"] == pytest.approx(native["values"], rel=1e-5)
+    other = finish(start(tmp_path))
+    assert other["hits"] == [0, 0, 0]
+    assert other["values"] == pytest.approx(native["values"], rel=1e-5)
 
 
 @x86

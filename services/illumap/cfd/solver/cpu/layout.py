@@ -15,8 +15,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .compiler import WIDTH, inline
-from .vector import load, roll, store, where
+from illumap.simd.compiler import WIDTH, inline
+from illumap.simd.vector import load, roll, store, where
 
 Floats = NDArray[np.float32]
 Route = NDArray[np.int64]

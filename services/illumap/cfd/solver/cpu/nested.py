@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from illumap.simd.compiler import WIDTH
+
 from .. import cumulant
 from ..nest import NEIGHBOURS, RIM, OpenFlow, Snapshot
 from ..walls import OPPOSITE, Ints
-from .compiler import WIDTH
 from .layout import Strips, aligned_zeros, block_of, slots
 from .nested_sweep import Links, Seam, advance
 from .sampling import measure

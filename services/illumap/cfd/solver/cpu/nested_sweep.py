@@ -5,6 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from illumap.simd.compiler import WIDTH, inline, kernel
+from illumap.simd.vector import align_stack, gather, load, load_each, scatter, store, store_each
+
 from .. import cumulant
 from ..cumulant import (
     absorbed,
@@ -18,10 +21,8 @@ from ..cumulant import (
     sums,
 )
 from ..physics import ONE, Populations, bounce_back
-from .compiler import WIDTH, inline, kernel
 from .layout import AHEAD, CELL, Floats, Offsets, Route, column, slots, wrap
 from .sweep import traverse
-from .vector import align_stack, gather, load, load_each, scatter, store, store_each
 
 for function in cumulant.CELL_FUNCTIONS:
     inline(function)

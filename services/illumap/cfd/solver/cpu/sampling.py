@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from illumap.simd.compiler import WIDTH, kernel
+from illumap.simd.vector import broadcast, lanes, load, load_each, store, store_each
+
 from ..physics import HALF, ONE, ZERO, moments
-from .compiler import WIDTH, kernel
 from .layout import CELL, Floats, above_last, below_first, column, slots
-from .vector import broadcast, lanes, load, load_each, store, store_each
 
 PAIR = 2 * WIDTH  # floats from one vector's velocity to the next one's
 INFINITY = np.float32(np.inf)

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from illumap.simd.compiler import WIDTH, inline, kernel
+from illumap.simd.vector import align_stack, barrier, load, load_each, store_each, where
+
 from .. import physics
 from ..physics import ONE, Constants, Populations, bounce_back, excess, moments, relax, relaxation_rate
-from .compiler import WIDTH, inline, kernel
 from .layout import AHEAD, CELL, Floats, Offsets, Route, column, slots, wrap
-from .vector import align_stack, barrier, load, load_each, store_each, where
 
 for function in physics.CELL_FUNCTIONS:
     inline(function)

@@ -1,6 +1,7 @@
 """How the kernels are compiled and cached."""
 
 import hashlib
+import inspect
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -33,7 +34,8 @@ def kernel(function: Function) -> Function:
     can disagree. With every source and the processor in the file's name, a name has just one content.
     """
     digest = hashlib.sha256(repr((TARGET, WIDTH, numba.__version__)).encode())
-    for source in sorted(Path(__file__).parents[1].rglob("*.py")):
+    around = Path(inspect.getfile(function)).parents[1]  # the package above the kernel's
+    for source in (*sorted(around.rglob("*.py")), *sorted(Path(__file__).parent.glob("*.py"))):
         digest.update(source.read_bytes())
     function.__qualname__ += "_" + digest.hexdigest()[:16]
     try:

@@ -1,0 +1,1 @@
+"""Vector arithmetic for Numba kernels. It imports only NumPy and Numba."""
