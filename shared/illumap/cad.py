@@ -33,13 +33,13 @@ def export(
     designs: Sequence[Design], frame: Frame, format: Format, *, context: Mapping[str, shapely.Geometry] | None = None
 ) -> bytes:
     """Each design has a layer or feature of its own, and so has each entry of `context`, such as the plot."""
-    frame = _frame_for(format, frame)
+    frame = frame_for(format, frame)
     around = [Design(name, geometry) for name, geometry in (context or {}).items() if not geometry.is_empty]
     moved = [replace(d, geometry=shapely.orient_polygons(from_metres(d.geometry, frame))) for d in [*around, *designs]]
     return {"dxf": _dxf, "geojson": _geojson, "svg": _svg}[format](moved[: len(around)], moved[len(around) :], frame)
 
 
-def _frame_for(format: Format, frame: Frame) -> Frame:
+def frame_for(format: Format, frame: Frame) -> Frame:
     """The user's frame, or the nearest that the format can hold."""
     if frame.crs and frame.centre:
         if format == "geojson":

@@ -37,8 +37,8 @@ class Plan:
         self.derived = {"overlap", "batch"} - request.strategy.model_fields_set
         """The strategy's settings that follow from the machine or the budget, and so don't make it another study."""
         built_in = PROBLEMS.get(request.problem or "")
-        external = "kind" in request.evaluator.model_fields_set and request.evaluator.kind == "external"
-        simulates = built_in is not None and built_in.evaluate is None and not external
+        external = "kind" in request.evaluator.model_fields_set and request.evaluator.kind != "built-in"
+        simulates = built_in is not None and built_in.simulates and not external
         self.engine = (request.simulation.engine if request.simulation else "auto") if simulates else None
 
     def definition(self, client: Client) -> Definition:

@@ -100,6 +100,8 @@ def _introduce(handle: StudyHandle, stack: Stack) -> None:
     console.print(f"While it runs, the study is at {address}")
     if definition.evaluator.kind == "external":
         console.print(f"It waits for your evaluator: POST {address}/ask, then POST {address}/tell.")
+    if (evaluator := definition.evaluator).solver:
+        console.print(f"The solver {evaluator.solver} evaluates it, {evaluator.concurrency} at a time.")
     if study.given:
         console.print(f"It starts from {study.given:,} earlier samples.")
     if study.evaluations:
@@ -114,4 +116,6 @@ def _write(handle: StudyHandle, study: Study, out: Path) -> None:
     paths = [handle.download(name, out / name, **overlay) for name in ("map.png", "designs.csv")]
     console.print(reports.summary(study, archive))
     paths += (handle.download(name, out / name) for name in DRAWINGS if study.definition.designs and archive.elites)
+    if study.definition.maze and archive.elites:
+        paths.append(handle.download("paths.png", out / "paths.png"))
     console.print(reports.wrote(paths))

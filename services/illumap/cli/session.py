@@ -51,8 +51,8 @@ def reading(settings: Settings) -> Iterator[Client]:
 def pause_others(client: Client, *, keep: str | None = None) -> None:
     """They would take the cores."""
     for other in client.studies():
-        built_in = other.definition.evaluator.kind == "built-in"
-        if other.id != keep and other.state in ACTIVE and not other.paused and built_in:
+        runs_itself = other.definition.evaluator.kind != "external"
+        if other.id != keep and other.state in ACTIVE and not other.paused and runs_itself:
             client.study(other.id).pause()
             console.print(
                 f"Paused the unfinished study {other.definition.name} ({other.id}); its own command resumes it."

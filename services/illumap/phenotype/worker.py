@@ -2,10 +2,9 @@
 
 from illumap.context import Context
 from illumap.jobs.job import Handler
-from illumap.phenotype.maze import jobs as maze
 from illumap.phenotype.sampling import jobs as sampling
 from illumap.phenotype.training import jobs as training
 
 
 def handlers(context: Context) -> list[Handler]:
-    return [handler for part in (sampling, maze, training) for handler in part.handlers(context)]
+    return [handler for part in (sampling, training) for handler in part.handlers(context)]

@@ -33,9 +33,10 @@ def define(request: StudyRequest, footprint: Callable[[str], Footprint] = _no_up
                 f"there is no problem {request.problem!r}; choose from {', '.join(PROBLEMS)}", field="problem"
             )
         defaults = {"name": request.problem, "evaluator": {"kind": "built-in"}, **problem.defaults}
+        defaults |= problem.tailor(request)
         merged = ("strategy", "simulation", "evaluator")
         fields = defaults | fields | {key: defaults[key] | fields.get(key, {}) for key in merged if key in defaults}
-        if "simulation" in defaults and fields["simulation"]["preset"] != defaults["simulation"]["preset"]:
+        if problem.simulates and fields["simulation"]["preset"] != defaults["simulation"]["preset"]:
             raise Refusal("wind runs the open preset, and wind-thesis the thesis's", field="simulation.preset")
         if problem.on_a_site:
             fields |= settle(_valid(StudyRequest, fields), footprint)
@@ -46,7 +47,7 @@ def define(request: StudyRequest, footprint: Callable[[str], Footprint] = _no_up
     if strategy.get("name", "auto") == "auto":
         by_budget = {"name": "expected-gain"} if budget <= MAX_ROWS else {"name": "map-elites", "mutation": "iso-line"}
         strategy = by_budget | {key: value for key, value in strategy.items() if key != "name"}
-    if strategy["name"] == "expected-gain" and fields.get("evaluator", {}).get("kind", "external") == "external":
+    if strategy["name"] == "expected-gain" and fields.get("evaluator", {}).get("kind") != "built-in":
         strategy.setdefault("batch", 1)  # as many as are asked for, so that each ask sees every result so far
     if strategy["name"] == "map-elites":
         strategy.setdefault("batch", min(max(budget // GENERATIONS, 16), MAX_BATCH))
@@ -70,8 +71,10 @@ def _check(definition: Definition, problem: Problem | None) -> None:
     computed = problem is not None and problem.evaluate is not None
     if definition.strategy.name == "sail" and not computed:
         raise Refusal("sail needs a problem whose features are all cheap; use sphen or auto", field="strategy")
-    if definition.simulation is not None and (problem is None or computed):
+    if definition.simulation is not None and not (problem and problem.simulates):
         raise Refusal("only the wind problems run simulations; leave this out", field="simulation")
+    if definition.maze is not None and definition.problem != "maze":
+        raise Refusal("only the problem maze has a maze; leave this out", field="maze")
     if definition.designs is not None and not (problem and problem.on_a_site):
         raise Refusal("only the problem wind has a site; leave this out", field="designs")
     if problem is None:
@@ -79,6 +82,7 @@ def _check(definition: Definition, problem: Problem | None) -> None:
             raise Refusal("name a built-in problem, or use the external evaluator", field="evaluator")
         return
 
+    problem.check(definition)
     names = [p.name for p in definition.parameters]
     site = definition.simulation and definition.simulation.site
     values = names_on(site) if site else problem.values

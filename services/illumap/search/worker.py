@@ -12,6 +12,7 @@ from illumap.search.findings import Findings
 from illumap.search.prediction import predict_map
 from illumap.search.problems import PROBLEMS
 from illumap.search.runners.computed import Computed
+from illumap.search.runners.driven import Driven
 from illumap.search.runners.external import External
 from illumap.search.runners.runner import Runner
 from illumap.search.runners.simulated import Simulated
@@ -58,4 +59,6 @@ def _runner_of(context: Context, study: Row) -> Runner:
         return External(context, study)
     if study.definition["designs"]:
         return Sited(context, study)
+    if study.definition["maze"]:
+        return Driven(context, study)
     return (Computed if PROBLEMS[study.definition["problem"]].evaluate else Simulated)(context, study)

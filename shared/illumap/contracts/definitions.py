@@ -5,7 +5,8 @@ import re
 from collections import Counter
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, JsonValue, field_validator, model_validator
+from pydantic_core import to_json
 
 from illumap.contracts.base import Id, Name, Number, Request
 from illumap.contracts.evolution import Evolution
@@ -26,6 +27,8 @@ MAX_BUDGET = 10_000_000
 MAX_LEASE_SECONDS = 30 * 86400
 MAX_VALUES = 256
 MAX_REFINED = 256
+MAX_CONCURRENCY = 256
+MAX_CONFIG_BYTES = 2**16
 MAX_DESIGN_POINTS = 4_000  # in the ground, and in the user's footprint, once needless points are dropped
 DEFAULT_BUDGET = 256
 GRID_CELLS = 1024  # a grid with no stated bins has at most this many cells, and 16 bins a feature
@@ -109,8 +112,31 @@ class Tessellation(Request):
 
 
 class Evaluator(Request):
-    kind: Literal["external", "built-in"] = "external"
+    """Callers of ask and tell, the problem itself, or a UM-Bridge solver. The fields from `solver` on are its."""
+
+    kind: Literal["external", "built-in", "umbridge"] = "external"
     lease_seconds: LeaseSeconds = Field(3600, description="A trial that is not told in this time is offered again.")
+    solver: Name | None = Field(None, description="Its name in the operator's ILLUMAP_SOLVERS.")
+    model: Name | None = Field(None, description="One of the solver's. By default its only one.")
+    outputs: list[Name] | None = Field(
+        None, min_length=1, max_length=MAX_VALUES, description="A name for each number that the model gives, in order."
+    )
+    config: dict[str, JsonValue] = Field({}, description="Sent with every call.")
+    concurrency: int = Field(4, ge=1, le=MAX_CONCURRENCY, description="Designs that the solver is given at once.")
+    timeout_seconds: LeaseSeconds = Field(86400, description="A design that takes longer is recorded as failed.")
+
+    @model_validator(mode="after")
+    def _suits_its_kind(self) -> Self:
+        if self.kind != "umbridge":
+            if self.solver or self.model or self.outputs or self.config:
+                raise ValueError('solver, model, outputs and config go with "kind": "umbridge"')
+        elif self.solver is None or self.outputs is None:
+            raise ValueError("give the name of the solver, and in outputs a name for each number that it gives")
+        elif len(set(self.outputs)) < len(self.outputs):
+            raise ValueError("outputs has a name twice; give each number its own")
+        elif len(to_json(self.config)) > MAX_CONFIG_BYTES:
+            raise ValueError(f"config is larger than {MAX_CONFIG_BYTES:,} bytes of JSON")
+        return self
 
 
 class Limits(Request):
@@ -242,6 +268,10 @@ class Definition(StudyRequest):
         for parameter in self.parameters:
             if parameter.choices and parameter.name in self.needed:
                 raise ValueError(f"{parameter.name!r} has choices, so it can't be an objective, feature or constraint")
+        if outputs := self.evaluator.outputs:
+            known = {*outputs, *(p.name for p in self.parameters)}
+            if missing := [name for name in self.needed if name not in known]:
+                raise ValueError(f"the study needs the value {missing[0]!r}; name it in evaluator.outputs")
         if self.archive.kind == "grid" and math.prod(self.bins) > MAX_CELLS:
             raise ValueError(
                 f"the features' bins make {math.prod(self.bins):,} cells and the limit is {MAX_CELLS:,}; "

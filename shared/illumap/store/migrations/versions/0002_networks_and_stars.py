@@ -2,7 +2,7 @@
 
 from alembic import op
 
-from illumap.store import new_maze, new_sampling, new_studio, new_training, tables  # noqa: F401
+from illumap.store import new_sampling, new_studio, new_training, tables  # noqa: F401
 
 revision = "0002"
 down_revision = "0001"
