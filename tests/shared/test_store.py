@@ -94,20 +94,21 @@ def test_a_silent_worker_is_buried_only_after_a_whole_steady_timeout(context, mo
     clock = [1000.0]
     monkeypatch.setattr("illumap.jobs.heartbeat.now", lambda _: clock[0])
     watcher, silent, leaving = (Heartbeat(context.store, [], timeout=10) for _ in range(3))
-    buried = []
 
     def beats(*gaps):
         for gap in gaps:
             clock[0] += gap
             watcher.beat()
-            watcher.bury(buried.extend)
-        return buried
+            dead = watcher.dead({watcher.id, silent.id, leaving.id})
+        return set(dead)
 
     silent.beat()
     leaving.sign_off()
-    assert beats(0) == [leaving.id]
-    assert beats(2, 3600, 2, 2, 2, 2) == [leaving.id]  # the machine slept for an hour
-    assert beats(2, 2) == [leaving.id, silent.id]
+    assert beats(0) == {leaving.id}
+    assert beats(2, 3600, 2, 2, 2, 2) == {leaving.id}  # the machine slept for an hour
+    assert beats(2, 2) == beats(2) == {leaving.id, silent.id}  # for as long as they hold a job
+    silent.beat()
+    assert beats(2) == {leaving.id}
 
 
 def test_studies_run_on_each_database_with_many_clients_at_once(database_url, tmp_path):

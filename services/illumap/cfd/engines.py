@@ -26,7 +26,7 @@ def queue_for(context: Context, engine: str) -> str:
         return best_served(store, list(AUTO.values()), timeout=timeout)
     if engine != "cuda":
         require(engine)
-    elif not serving(store, queue_of(engine), timeout=timeout):
+    elif not (context.settings.gpus_on_demand or serving(store, queue_of(engine), timeout=timeout)):
         raise Refusal(
             "no GPU worker is running; ask for auto, or start `illumap worker cfd --engine cuda` on a machine with an "
             'NVIDIA GPU and the cuda extra (pip install ".[cuda]")',

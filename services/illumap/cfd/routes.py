@@ -34,7 +34,7 @@ def create(body: SimulationRequest) -> Simulation:
     """
     queue = queue_for(context(), body.engine)
     case = preset(body.preset).prepare(body.settled("standard"), context().store)
-    return _reply(submit(queue, simulations, case.id, body, **case._asdict()))
+    return _reply(submit(queue, simulations, case.id, body, background=body.background, **case._asdict()))
 
 
 @blueprint.post("/simulations/estimate")

@@ -81,8 +81,7 @@ def simulate(job: Job, *, engine: Engine, turn: AbstractContextManager[object]) 
         def report(steps: int) -> None:
             nonlocal reported
             if time.perf_counter() - reported >= REPORT_SECONDS:
-                with suppress(*OUTAGES):
-                    job.set(steps_done=steps)  # raises once the simulation is cancelled
+                job.report(steps_done=steps)
                 reported = time.perf_counter()
 
         try:
@@ -91,6 +90,5 @@ def simulate(job: Job, *, engine: Engine, turn: AbstractContextManager[object]) 
             job.set(state="failed", reason=str(diverged), final=True)
             return
 
-    with job.store.begin() as connection:
-        job.update(connection, state="done", steps_done=solved.steps, result=solved.result.model_dump())
-        connection.execute(flows.insert().values(id=job.id, arrays=solved.arrays))
+    fields = flows.insert().values(id=job.id, arrays=solved.arrays)
+    job.set(fields, state="done", steps_done=solved.steps, result=solved.result.model_dump())

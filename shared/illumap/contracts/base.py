@@ -11,6 +11,7 @@ MAX_WAITERS = 96
 MAX_WAIT_SECONDS = 60
 MAX_PAGE = 10_000
 MAX_QUEUED = 10_000
+MAX_QUEUED_BEHIND = 9_000  # for background work, which must leave room for the rest
 MAX_MAGNITUDE = 1e100  # squares and sums of such numbers stay finite
 
 State = Literal["queued", "running", "done", "failed", "cancelled"]

@@ -124,6 +124,7 @@ class FootprintSummary(Reply):
     buildings: int
     courtyards: int
     units: str
+    layers: list[str] = Field([], description="Those that were read, as `select` takes them; the first 100.")
     repairs: list[str]
     ignored: list[str]
     warnings: list[str]

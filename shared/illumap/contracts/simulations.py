@@ -95,6 +95,7 @@ class Settings(Request):
 
 class SimulationRequest(Settings):
     shape: Shape
+    background: bool = Field(False, description="Run it only when no others wait, as studies do with theirs.")
 
 
 class Estimate(Reply):

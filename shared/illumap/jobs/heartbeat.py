@@ -1,7 +1,7 @@
 """How workers tell that one of them is dead."""
 
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import sqlalchemy as sa
 
@@ -31,7 +31,8 @@ class Heartbeat:
         self._store, self._queues, self._timeout = store, queues, timeout
         self._last = self._steady_since = 0.0
 
-    def beat(self) -> None:
+    def beat(self) -> float:
+        """Returns the database's time."""
         with self._store.begin() as connection:
             self._write(connection, now(connection))
             time = now(connection)  # after any wait for the lock
@@ -39,20 +40,21 @@ class Heartbeat:
         if time - self._last > self._timeout / 2:
             self._steady_since = time
         self._last = time
+        return time
 
-    def bury(self, recover: Callable[[list[str]], object]) -> None:
-        """Passes the ids of dead workers to `recover`."""
+    def dead(self, ids: set[str]) -> list[str]:
+        """Those of `ids` that have signed off or fallen silent. The rows of such workers are deleted."""
         steady = self._last - self._steady_since >= self._timeout
-        dead = workers.c.beat <= (self._last - self._timeout if steady else SIGNED_OFF)
-        with self._store.connect() as connection:
-            ids = list(connection.scalars(sa.select(workers.c.id).where(dead)))
-        if ids:
-            recover(ids)
-            with self._store.begin() as connection:
-                connection.execute(workers.delete().where(workers.c.id.in_(ids), dead))
+        silent = workers.c.beat <= (self._last - self._timeout if steady else SIGNED_OFF)
+        with self._store.begin() as connection:
+            is_silent = dict(connection.execute(sa.select(workers.c.id, silent)).all())
+            if any(is_silent.values()):
+                connection.execute(workers.delete().where(silent))
+        # One with no row was found dead before, but has claimed a job since or was never relieved of it.
+        return sorted(id for id in ids if is_silent.get(id, True))
 
     def sign_off(self) -> None:
-        """Lets the others take this worker's jobs at once."""
+        """The others then count it as dead at once."""
         with self._store.begin() as connection:
             self._write(connection, SIGNED_OFF)
 

@@ -1,12 +1,13 @@
 """One attempt at a piece of work, as its handler sees it."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import sqlalchemy as sa
 
-from illumap.store.database import Row
+from illumap.store.database import OUTAGES, Row, patiently
 
 ACTIVE = ("queued", "running")
 
@@ -30,9 +31,21 @@ class Job:
             raise Superseded
         return row
 
-    def set(self, **columns: Any) -> Row:
+    def set(self, *also: sa.Executable, **columns: Any) -> Row:
+        """`update`, and any statements in the same transaction. It waits out an outage, so as not to lose a result."""
+        return patiently(lambda: self._commit(*also, **columns))
+
+    def report(self, **columns: Any) -> None:
+        """For progress, which an outage may drop. It too raises once the work is cancelled."""
+        with suppress(*OUTAGES):
+            self._commit(**columns)
+
+    def _commit(self, *also: sa.Executable, **columns: Any) -> Row:
         with self.store.begin() as connection:
-            return self.update(connection, **columns)
+            row = self.update(connection, **columns)
+            for statement in also:
+                connection.execute(statement)
+        return row
 
 
 @dataclass(frozen=True)

@@ -1,102 +1,176 @@
 """A worker: takes jobs from its queues, and takes back those of dead workers."""
 
+import contextvars
 import logging
 import threading
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 import sqlalchemy as sa
 from dbos import DBOS, DBOSPortableJSONSerializer
 
+from illumap.contracts.tracing import request_id
 from illumap.errors import Refusal, Unavailable
+from illumap.jobs import status
 from illumap.jobs.heartbeat import Heartbeat, best_served
 from illumap.jobs.job import Handler, Job, Superseded
-from illumap.jobs.queues import APPLICATION, VERSION, WORKFLOW
-from illumap.store.database import OUTAGES
+from illumap.jobs.queues import APPLICATION, BEHIND, VERSION, WORKFLOW, Queues
+from illumap.store.database import OUTAGES, RETRY_SECONDS, patiently, trouble
 
 MAX_STARTS = 6  # of one job, so that it can't crash workers for ever
-POLL_SECONDS = 0.1
-ADOPTED_AT_ONCE = 1000
-TRANSIENT = (*OUTAGES, Unavailable)
+FIRST_LOOK_SECONDS = 0.004  # DBOS frees a slot just after its job has returned
+LOOK_SECONDS = 0.05
+KEPT_SECONDS = 60  # of a finished job's record
+JOBS_AT_ONCE = 1000  # that are adopted or deleted
+NEVER = 1e6
 
 log = logging.getLogger(__name__)
 
 
-def work(store: sa.Engine, handlers: Sequence[Handler], *, timeout: float, stop: threading.Event) -> None:
-    """Runs until `stop` is set. The process must then exit, since its unfinished jobs go to others."""
-    queues = [handler.queue for handler in handlers]
-    # A job names the queue that it was first put on.
-    by_queue = {queue: handler for handler in handlers for queue in (handler.queue, *handler.ranking)}
-    heartbeat = Heartbeat(store, queues, timeout=timeout)
-    heartbeat.beat()  # before the first job can be claimed, or a death would go unnoticed
+def work(
+    store: sa.Engine,
+    handlers: Sequence[Handler],
+    *,
+    timeout: float,
+    stop: threading.Event,
+    pulse: Callable[[], object] = lambda: None,
+) -> None:
+    """Runs until `stop` is set, and calls `pulse` at each heartbeat, also while the store is out.
 
-    @DBOS.step(retries_allowed=True, max_attempts=10**6, interval_seconds=0.5, max_interval_seconds=5)
-    def step(queue: str, id: str, attempt: int) -> None:
-        handler = by_queue[queue]
-        run_job(handler, Job(store, handler.table, id, attempt), starts=_starts())
-
-    @DBOS.workflow(name=WORKFLOW, max_recovery_attempts=None)
-    def workflow(queue: str, id: str, attempt: int) -> None:
-        step(queue, id, attempt)
-        # The slot frees just after this returns; looking then saves the wait for the next poll.
-        threading.Timer(0.015, DBOS.wake_queue, [by_queue[queue].queue]).start()
-
-    DBOS(
-        config={
-            "name": APPLICATION,
-            "system_database_url": store.url.render_as_string(hide_password=False),
-            "system_database_engine": store,
-            "application_version": VERSION,
-            "executor_id": heartbeat.id,
-            "serializer": DBOSPortableJSONSerializer(),
-            "run_migrations": False,
-            "log_level": "WARNING",
-        }
-    )
-    DBOS.listen_queues(queues)
-    DBOS.launch()
-    for handler in handlers:
-        DBOS.register_queue(handler.queue, worker_concurrency=handler.concurrency, polling_interval_sec=POLL_SECONDS)
-
+    The process must then exit, since its unfinished jobs go to others.
+    """
+    worker = _Worker(store, handlers, timeout)
+    worker.launch()
+    due = 0.0
     while not stop.is_set():
         try:
-            heartbeat.beat()
-            heartbeat.bury(DBOS.recover_workflows)
-            for handler in handlers:
-                if handler.ranking and best_served(store, handler.ranking, timeout=timeout) == handler.queue:
-                    _adopt(handler)
+            if time.monotonic() >= due:
+                due = time.monotonic() + worker.heartbeat.interval
+                pulse()
+                worker.keep_house()
+            worker.look_for_jobs(until=due)
         except OUTAGES as error:
-            log.warning("No heartbeat: %s", error)
-        stop.wait(heartbeat.interval)
-    heartbeat.sign_off()
+            log.warning("The worker waits: %s", trouble(error))
+            stop.wait(min(RETRY_SECONDS, worker.heartbeat.interval))
+    with suppress(*OUTAGES):  # its silence will do
+        worker.hand_back()
+
+
+class _Worker:
+    def __init__(self, store: sa.Engine, handlers: Sequence[Handler], timeout: float) -> None:
+        self._store, self._handlers, self._timeout = store, handlers, timeout
+        self._queues = Queues(store, migrate=False)
+        # A job names the queue that it was first put on.
+        self._by_queue = {queue: handler for handler in handlers for queue in (handler.queue, *handler.ranking)}
+        self._running: dict[str, list[Job]] = {handler.queue: [] for handler in handlers}
+        self._changed, self._pause = threading.Event(), FIRST_LOOK_SECONDS
+        self.heartbeat = Heartbeat(store, list(self._running), timeout=timeout)
+
+    def launch(self) -> None:
+        @DBOS.workflow(name=WORKFLOW, max_recovery_attempts=None)
+        def workflow(queue: str, id: str, attempt: int, request: str | None) -> None:
+            handler = self._by_queue[queue]
+            job, own_id = Job(self._store, handler.table, id, attempt), DBOS.workflow_id or ""
+            self._running[handler.queue].append(job)
+            self._changed.set()
+            try:
+                # A job is run again from its start, so it needs no step's checkpoint, and none of DBOS's context.
+                contextvars.Context().run(patiently, lambda: self._run(handler, job, own_id, request))
+            finally:
+                self._running[handler.queue].remove(job)
+                self._changed.set()
+
+        # DBOS's own polls cost ten times as much as `look_for_jobs`, and go on while the worker is full.
+        for handler in self._handlers:
+            self._queues.register(handler.queue, concurrency=handler.concurrency, poll_seconds=NEVER)
+        DBOS(
+            config={
+                "name": APPLICATION,
+                "system_database_url": self._store.url.render_as_string(),  # it hides the password, and is only shown
+                "system_database_engine": self._store,
+                "application_version": VERSION,
+                "executor_id": self.heartbeat.id,
+                "serializer": DBOSPortableJSONSerializer(),
+                "run_migrations": False,
+                "use_listen_notify": False,  # which would hold a connection
+                "log_level": "WARNING",
+            }
+        )
+        DBOS.listen_queues(list(self._running))
+        DBOS.launch()
+
+    def keep_house(self) -> None:
+        time = self.heartbeat.beat()
+        if dead := self.heartbeat.dead(status.holders(self._store)):
+            log.warning("Taking back the jobs of the silent workers %s", ", ".join(dead))
+            DBOS.recover_workflows(dead)
+        for handler in self._handlers:
+            if handler.ranking and best_served(self._store, handler.ranking, timeout=self._timeout) == handler.queue:
+                _adopt(handler)
+        if status.finished(self._store, before=time - 2 * KEPT_SECONDS, limit=1):  # so that it is seldom done
+            DBOS.delete_workflows(status.finished(self._store, before=time - KEPT_SECONDS, limit=JOBS_AT_ONCE))
+
+    def look_for_jobs(self, *, until: float) -> None:
+        """Has DBOS claim what there is room for, then pauses: briefly after a job's start or end, and ever longer."""
+        free = [handler.queue for handler in self._handlers if len(self._running[handler.queue]) < handler.concurrency]
+        waiting = status.with_waiting_jobs(self._store, free) if free else []
+        for queue in waiting:
+            DBOS.wake_queue(queue)
+        # Jobs that go on waiting can't be claimed, as when the disk is full.
+        self._pause = min(self._pause, RETRY_SECONDS if waiting else LOOK_SECONDS)
+        if self._changed.wait(min(self._pause, until - time.monotonic())):
+            self._changed.clear()
+            self._pause = FIRST_LOOK_SECONDS
+        else:
+            self._pause *= 2
+
+    def hand_back(self) -> None:
+        """Resuming also clears a job's count of starts, since a stop is not its fault."""
+        self.heartbeat.sign_off()
+        if held := status.held_by(self._store, self.heartbeat.id):
+            self._queues.resume(held)
+
+    def _run(self, handler: Handler, job: Job, workflow: str, request: str | None) -> None:
+        request_id.set(request)
+        if (claim := status.status_of(self._store, workflow)) is None:
+            return  # another worker has finished it while this one was frozen
+        try:
+            run_job(handler, job, starts=claim.recovery_attempts)
+        except Unavailable as error:
+            log.warning("Job %s on %s waits: %s", job.id, handler.queue, error)
+            time.sleep(RETRY_SECONDS)
+            # At the back of the queue, so that jobs which don't need that service get its slot.
+            with self._store.begin() as connection:
+                self._queues.enqueue(
+                    connection, handler.queue, job.id, job.attempt, background=claim.priority == BEHIND
+                )
 
 
 def _adopt(handler: Handler) -> None:
     others = [queue for queue in handler.ranking if queue != handler.queue]
     waiting = DBOS.list_queued_workflows(
-        queue_name=others, status="ENQUEUED", limit=ADOPTED_AT_ONCE, load_input=False, load_output=False
+        queue_name=others, status="ENQUEUED", limit=JOBS_AT_ONCE, load_input=False, load_output=False
     )
     if waiting:
         DBOS.resume_workflows([job.workflow_id for job in waiting], queue_name=handler.queue)
 
 
-def _starts() -> int:
-    status = DBOS.get_workflow_status(DBOS.workflow_id or "")
-    return (status and status.recovery_attempts) or 1
-
-
 def run_job(handler: Handler, job: Job, *, starts: int) -> None:
     """Raises only what is worth a retry. Anything else ends the work as failed."""
+    began = time.perf_counter()
+    log.info("Job %s on %s started", job.id, handler.queue)
     with suppress(Superseded):
         if starts > MAX_STARTS:
             job.set(state="failed", reason=f"{MAX_STARTS} workers were lost while running it")
             return
         try:
             handler.run(job)
-        except (Superseded, *TRANSIENT):
+        except (Superseded, Unavailable, *OUTAGES):
             raise
         except Refusal as refusal:
             job.set(state="failed", reason=str(refusal))
         except Exception as error:
             log.exception("Job %s on %s failed", job.id, handler.queue)
             job.set(state="failed", reason=f"{type(error).__name__}: {error}"[:1000])
+    log.info("Job %s on %s ended after %.3f s", job.id, handler.queue, time.perf_counter() - began)

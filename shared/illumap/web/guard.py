@@ -9,7 +9,7 @@ from flask_cors import CORS
 from illumap.errors import Refusal
 from illumap.settings import Settings, is_loopback
 
-OPEN_ENDPOINTS = ("healthz", "readyz", "static")
+OPEN_ENDPOINTS = ("healthz", "readyz", "static", "studio.page.index", "studio.page.static")
 
 
 def install(app: Flask, settings: Settings) -> None:

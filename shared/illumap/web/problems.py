@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from illumap.contracts.base import FieldError, Problem
 from illumap.errors import Refusal, Unavailable, explain, refusal_of
-from illumap.store.database import OUTAGES
+from illumap.store.database import OUTAGES, trouble
 
 MEDIA_TYPE = "application/problem+json"
 MAX_ERRORS = 10
@@ -37,8 +37,8 @@ def _refusal(refusal: Refusal) -> Response:
 
 
 def _outage(error: Exception) -> Response:
-    log.warning("The store failed: %s", getattr(error, "orig", error))
-    return _document(503, f"the store can't be used now: {getattr(error, 'orig', 'no connection is free')}")
+    log.warning("A request is turned away: %s", trouble(error))
+    return _document(503, trouble(error))
 
 
 def _http_error(error: HTTPError) -> Response:
