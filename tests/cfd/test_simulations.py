@@ -78,7 +78,7 @@ def test_a_killed_workers_simulation_goes_to_another(server):
 def test_a_worker_stays_under_500_mb(server):
     server.client.simulate({"genome": CIRCLE}, preset="thesis", steps=2000)
     sizes = [process.memory_info().rss for process in server.workers("worker") if "lettuce" not in process.cmdline()]
-    assert len(sizes) == 4
+    assert len(sizes) == 5
     assert max(sizes) < 500e6
 
 
