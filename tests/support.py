@@ -64,10 +64,11 @@ def problem(response, status):
 class Server:
     """`illumap serve` on a free port."""
 
-    def __init__(self, data, *arguments, **settings):
+    def __init__(self, data, *arguments, stderr=None, **settings):
         self.data = data
         command = [*ILLUMAP, "serve", "--port", "0", "--data", data, *arguments]
-        self.process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment(**settings))
+        pipes = {"stdout": subprocess.PIPE, "stderr": stderr}
+        self.process = subprocess.Popen(command, text=True, env=environment(**settings), **pipes)
         self.url = re.search(r"http://[\d.:]+", self.process.stdout.readline())[0]
         self.client = Client(self.url, token=settings.get("token"))
 

@@ -17,6 +17,7 @@ from illumap.search.sites.settling import settle
 R = TypeVar("R", bound=StudyRequest)
 
 GENERATIONS = 4096  # the thesis's; a larger MAP-Elites study gets larger batches, not more of them
+OVERLAPS = 24  # this share of the budget may be out at once, so that a larger study keeps more workers busy
 
 
 def _no_uploads(id: str) -> Footprint:
@@ -49,6 +50,8 @@ def define(request: StudyRequest, footprint: Callable[[str], Footprint] = _no_up
         strategy = by_budget | {key: value for key, value in strategy.items() if key != "name"}
     if strategy["name"] == "expected-gain" and fields.get("evaluator", {}).get("kind") != "built-in":
         strategy.setdefault("batch", 1)  # as many as are asked for, so that each ask sees every result so far
+    if strategy["name"] == "expected-gain" and "overlap" in strategy.keys() - request.strategy.model_fields_set:
+        strategy["overlap"] = max(strategy["overlap"], budget // OVERLAPS)
     if strategy["name"] == "map-elites":
         strategy.setdefault("batch", min(max(budget // GENERATIONS, 16), MAX_BATCH))
     definition = checked(fields | {"strategy": strategy})
