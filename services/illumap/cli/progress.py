@@ -28,7 +28,7 @@ def follow(handle: StudyHandle, console: Console, *, meanwhile: Callable[[], Non
             if rate:
                 left = f"about {_clock(max((budget - seen) / rate - (now - measured), 0))} left"
             text = f"{seen:,}/{budget:,} evaluated, {_clock(now - started)} so far"
-            text += "" if study.state in ENDED else f", {'paused' if study.paused else left}"
+            text += "" if study.state in ENDED else f", {'paused' if study.paused else study.reason or left}"
             show(text, seen / budget, study.state in ENDED)
             if study.state in ENDED:
                 return study

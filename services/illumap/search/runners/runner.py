@@ -65,7 +65,7 @@ class Runner(ABC):
         c = job.table.c
         unchanged = [c.trials == study.trials, c.lost == study.lost, ~c.paused]
         unchanged.append(c.definition["budget"].as_integer() >= study.definition["budget"])
-        if not studies.is_external(study):
+        if self.definition.evaluator.kind == "built-in":
             unchanged.append(c.samples == study.samples)
         with job.store.begin() as connection:
             yield connection, job.update(connection, *unchanged, state="running")

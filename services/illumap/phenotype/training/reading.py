@@ -1,0 +1,189 @@
+"""From a table as people have it to rows that a network can train on."""
+
+import re
+from collections import Counter, defaultdict
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from illumap.arrays import Floats, Ints
+from illumap.contracts.base import MAX_MAGNITUDE
+from illumap.contracts.evolution import (
+    MAX_CHOICES,
+    MAX_CLASSES,
+    MAX_DATASET_CELLS,
+    MAX_INPUTS,
+    MIN_ROWS,
+    Category,
+    Contents,
+    DatasetForm,
+    Encoding,
+    Numbers,
+    Split,
+)
+from illumap.errors import Refusal
+from illumap.predictor.cells import NO_CHOICE, Cells
+from illumap.predictor.files import File
+from illumap.predictor.reading import NAMES
+from illumap.tabular import BLANKS, Table, folded
+from illumap.workbooks import cell_text
+
+CLIP = 8.0  # standard deviations, so that one wild cell can't decide a prediction
+FEW = 10  # whole numbers, which are then taken for classes
+MISSING = ("?", "-", "–", "—")
+PARTS = (0, 1, 2, 0, 0)  # that a class's rows go to in turn: training, validation or test
+
+_ID = re.compile(r"(?i:(^|[\W_])(id|index|key|no|nr|number|row|#)\.?$)|[a-z]I[Dd]$")
+
+
+def read_dataset(file: File, form: DatasetForm) -> tuple[Contents, NDArray[np.float32]]:
+    """The rows hold the inputs and then the target. Only training rows have a say in how inputs are encoded."""
+    target = form.target[0]
+    table, unlabelled = _labelled(file, form)
+    inputs = form.inputs or [name for name in table.columns if name not in (target, *form.ignore)]
+    ignored = {name: "it identifies rows" for name in inputs if _is_id(table, name, form)}
+    inputs, cells = [name for name in inputs if name not in ignored], Cells(table, field="file")
+    texts = {name for name in inputs if name in form.categories or cells.is_text(name)}
+    if not (target_is_text := _is_label(table, target, form)) and cells.is_text(target):
+        raise Refusal(f"{target!r} holds text, so it can't be regressed; classify it", field="task")
+    numbers = _numbers(cells, table, [name for name in inputs if name not in texts] + [target] * (not target_is_text))
+
+    classes, y = _target(table, target, numbers.get(target), form)
+    order, split = _split(y if classes else np.zeros(len(y)), form.seed)
+    training = order[: split.training]
+    centre, scale = (0, 1) if classes else (y[training].mean(), y[training].std() or y.std())
+    columns: list[Numbers | Category] = []
+    for name in inputs:
+        column = _category(table, name, training) if name in texts else _scaling(name, numbers[name][training])
+        if column is None:
+            ignored[name] = "it tells no training rows apart"
+        else:
+            columns.append(column)
+    _check_size(columns, len(order), len(classes or [target]))
+
+    encoding = Encoding(columns=columns, target=target, classes=classes, centre=centre, scale=scale)
+    encoded = [_encoded(column, numbers.get(column.name, table.columns[column.name])) for column in columns]
+    rows = np.hstack([*encoded, (y[:, None] - centre) / scale], dtype=np.float32)[order]
+    return Contents(encoding=encoding, split=split, ignored=ignored, unlabelled=unlabelled), rows
+
+
+def _labelled(file: File, form: DatasetForm) -> tuple[Table, int]:
+    """The rows that have a target, and how many have none."""
+    target, named = form.target[0], [*form.target, *form.ignore, *(form.inputs or [])]
+    if twice := [name for name, count in Counter(named).items() if count > 1]:
+        raise Refusal(f"{twice[0]!r} is named twice; give each column one role")
+    table = file.table(list(dict.fromkeys([*named, *form.categories])))
+    for cells in table.columns.values():
+        cells[:] = ("" if cell in MISSING else cell for cell in cells)
+    blanks = BLANKS if table.is_numeric(target) else BLANKS - {"none"}
+    kept = [i for i, cell in enumerate(table.columns[target]) if cell.casefold() not in blanks]
+    if len(kept) < MIN_ROWS:
+        raise Refusal(f"{len(kept)} rows have a {target!r}; training, validation and test need {MIN_ROWS} together")
+    columns = {name: [cells[i] for i in kept] for name, cells in table.columns.items()}
+    return replace(table, columns=columns, lines=[table.lines[i] for i in kept]), len(table.lines) - len(kept)
+
+
+def _is_id(table: Table, name: str, form: DatasetForm) -> bool:
+    """Names and row numbers tell nothing of a new row, and in a sorted table they give the target away."""
+    cells = [cell for cell in table.columns[name] if cell.casefold() not in BLANKS]
+    if form.inputs or name in form.categories or len(set(cells)) <= max(NAMES * len(cells), FEW):
+        return False
+    if all(map(str.isdecimal, cells)):
+        is_counter = cells[0] in ("0", "1") and cells == [str(int(cells[0]) + i) for i in range(len(cells))]
+        return bool(_ID.search(name)) or (is_counter and len(table.columns) > 2)
+    # A few texts among numbers are slips, and numbers with units are measurements. Both are refused later.
+    return sum(not re.match(r"\W{0,3}\d", cell) for cell in cells) > len(cells) / 5 or bool(_ID.search(name))
+
+
+def _is_label(table: Table, target: str, form: DatasetForm) -> bool:
+    """Whether the target is read as text. Classes such as 1, 2 and 3+ are, if classes are asked for."""
+    if form.task == "classify" or target in form.categories:
+        try:
+            table.numbers([target])
+        except Refusal:
+            return True
+    return form.task != "regress" and not table.is_numeric(target)
+
+
+def _numbers(cells: Cells, table: Table, names: list[str]) -> dict[str, Floats]:
+    try:
+        numbers = {name: np.array(column, dtype=float) for name, column in table.numbers(names).items()}
+    except Refusal as refusal:
+        remedy = "; correct it, or list a column of labels under categories" * ("not a number" in refusal.detail)
+        raise Refusal(refusal.detail + remedy, field="file") from None
+    for name, column in numbers.items():
+        fault = f"numbers must be within ±{MAX_MAGNITUDE:g}"
+        cells.require([name], column[:, None], lambda x: ~(abs(x) > MAX_MAGNITUDE), fault)
+    return numbers
+
+
+def _target(table: Table, name: str, numbers: Floats | None, form: DatasetForm) -> tuple[list[str] | None, Floats]:
+    """The classes, if it has any, and each row's class or number."""
+    if numbers is None:
+        _, first, y = np.unique(list(map(folded, table.columns[name])), return_index=True, return_inverse=True)
+        classes = [table.columns[name][i] for i in first]
+    else:
+        values, y = np.unique(numbers, return_inverse=True)
+        is_few = len(values) <= 2 or (len(values) <= FEW and not (values % 1).any()) or name in form.categories
+        if len(values) > 1 and (form.task == "regress" or not (form.task or is_few)):
+            return None, numbers
+        classes = list(map(cell_text, values.tolist()))
+    if len(classes) == 1:
+        raise Refusal(f"{name!r} is {classes[0][:80]!r} in every row, so there is nothing to learn", field="target")
+    if len(classes) > (most := min(MAX_CLASSES, len(y) // 3)):
+        raise Refusal(
+            f"{name!r} has {len(classes):,} different values, such as {classes[0][:80]!r}, and these rows allow "
+            f"{most} classes; merge rare ones, or give plain numbers to regress",
+            field="target",
+        )
+    return classes, y.astype(float)
+
+
+def _split(classes: Floats, seed: int) -> tuple[Ints, Split]:
+    """Each class is split alike, and the rarest still has a row in training."""
+    order = np.random.default_rng(seed).permutation(len(classes))
+    parts = np.empty(len(order), np.int64)
+    for each in np.unique(classes):
+        own = classes[order] == each
+        parts[own] = np.resize(PARTS, own.sum())
+    training, validation, test = np.bincount(parts).tolist()
+    return order[parts.argsort(stable=True)], Split(training=training, validation=validation, test=test)
+
+
+def _scaling(name: str, values: Floats) -> Numbers | None:
+    known = values[~np.isnan(values)]
+    varies, flagged = len(known) and np.ptp(known) > 1 / MAX_MAGNITUDE**0.5, 0 < len(known) < len(values)
+    if not (varies or flagged):
+        return None
+    return Numbers(name=name, centre=known.mean(), factor=1 / known.std() if varies else 0, flagged=flagged)
+
+
+def _category(table: Table, name: str, training: Ints) -> Category | None:
+    """A choice that only one training row has can't be learned, and counts as none, like an empty cell."""
+    cells, spellings = table.columns[name], defaultdict(list)
+    keys = {cell: folded(cell) for cell in dict.fromkeys(cells) if cell.casefold() not in NO_CHOICE}
+    for cell, key in keys.items():
+        spellings[key].append(cell)
+    counts = Counter(keys[cells[i]] for i in training if cells[i] in keys)
+    common = sorted(key for key, count in counts.most_common(MAX_CHOICES) if 1 < count < len(training))
+    return Category(name=name, choices=[spellings[key] for key in common]) if common else None
+
+
+def _encoded(column: Numbers | Category, cells: Any) -> NDArray[Any]:
+    if isinstance(column, Category):
+        index = {spelling: i for i, spellings in enumerate(column.choices) for spelling in spellings}
+        return np.array([index.get(cell, -1) for cell in cells])[:, None] == np.arange(column.width)
+    scaled = np.nan_to_num(np.clip((cells - column.centre) * column.factor, -CLIP, CLIP))
+    return np.stack([scaled, np.isnan(cells)][: column.width], axis=1)
+
+
+def _check_size(columns: list[Numbers | Category], rows: int, outputs: int) -> None:
+    if not (inputs := sum(column.width for column in columns)):
+        raise Refusal("no column is left to predict from; separate columns with commas, semicolons or tabs")
+    if inputs > MAX_INPUTS or rows * (inputs + outputs) > MAX_DATASET_CELLS:
+        raise Refusal(
+            f"with one for each choice of a category, the {rows:,} rows have {inputs:,} inputs; the limits are "
+            f"{MAX_INPUTS:,} inputs and {MAX_DATASET_CELLS:,} cells, so ignore some columns"
+        )
