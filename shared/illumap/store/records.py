@@ -12,14 +12,7 @@ from illumap.contracts.base import ID_PATTERN, Paging
 from illumap.errors import Refusal
 from illumap.store.database import Row
 
-NOUNS = {
-    "flows": "simulation",
-    "footprints": "footprint",
-    "simulations": "simulation",
-    "models": "model",
-    "studies": "study",
-    "maps": "map",
-}
+NOUNS = {"flows": "simulation", "studies": "study"}  # where it is not the name without its s
 
 
 def digest(*parts: Any) -> str:
@@ -39,7 +32,8 @@ def find(store: sa.Engine, table: sa.Table, id: str, *, whole: bool = False) -> 
 
 
 def unknown(table: sa.Table, id: str) -> Refusal:
-    return Refusal(f"unknown id: there is no {NOUNS[table.name]} {id[:80]!r}", status=404)
+    noun = NOUNS.get(table.name, table.name.removesuffix("s").replace("_", " "))
+    return Refusal(f"unknown id: there is no {noun} {id[:80]!r}", status=404)
 
 
 def page(store: sa.Engine, table: sa.Table, paging: Paging) -> tuple[Sequence[Row], bool]:
