@@ -12,7 +12,8 @@ import sqlalchemy as sa
 
 from illumap.arrays import Floats, Ints
 from illumap.context import Context
-from illumap.contracts.results import Archive, Cell, Elite, Point, View
+from illumap.contracts.charts import MAX_FORECASTS, Forecast
+from illumap.contracts.results import Archive, Axis, Cell, Elite, Point, View
 from illumap.contracts.simulations import CAVEAT
 from illumap.search import studies, trials
 from illumap.search.history import History
@@ -73,7 +74,8 @@ class Findings:
 
     def progress(self) -> Iterator[Point]:
         task, count = self.task, len(self.history)
-        archive, errors = task.archive(solution_dim=1), self._errors()
+        archive = task.archive(solution_dim=1)
+        errors = {name: self.history.values[name] - predicted for name, predicted in self._predicted().items()}
         stride = max(SAMPLES_A_POINT, -(-count // POINTS))
         for start in range(0, count, stride):
             stretch = slice(start, stop := min(start + stride, count))
@@ -87,15 +89,27 @@ class Findings:
                 errors={name: np.sqrt(np.mean(misses**2)) for name, misses in known.items() if len(misses)},
             )
 
+    def forecasts(self) -> Iterator[Forecast]:
+        for name, predicted in self._predicted().items():
+            true = self.history.values[name]
+            if len(latest := np.flatnonzero(np.isfinite(predicted - true))[-MAX_FORECASTS:]):
+                yield Forecast(
+                    name=name,
+                    samples=self.history.sampled[latest].tolist(),
+                    predicted=predicted[latest].tolist(),
+                    true=true[latest].tolist(),
+                    rmse=np.sqrt(np.mean((predicted - true)[latest] ** 2)),
+                )
+
     def layout(self, archive: archives.ArchiveBase) -> dict[str, Any]:
         """The fields of a `Layout`, with the ranges that were found."""
         task, definition = self.task, self.task.definition
         grid = definition.archive.kind == "grid"
         low, high = sorted((task.worst, task.best))
         features = [
-            feature.model_copy(update={"low": start, "high": end, "bins": bins if grid else None})
-            for feature, (start, end), bins in zip(
-                definition.features, task.ranges.tolist(), definition.bins, strict=True
+            Axis(**dict(feature, low=start, high=end, bins=bins if grid else None), log=log)
+            for feature, (start, end), bins, log in zip(
+                definition.features, task.ranges.tolist(), definition.bins, task.log.tolist(), strict=True
             )
         ]
         objective = definition.objective.model_copy(update={"low": low, "high": high})
@@ -103,12 +117,12 @@ class Findings:
         return {"objective": objective, "features": features, "cells": archive.cells, "caveat": caveat}
 
     def cells(self, archive: archives.ArchiveBase, indices: Ints) -> list[Cell]:
-        definition, (low, high) = self.task.definition, self.task.ranges.T
+        definition = self.task.definition
         if definition.archive.kind == "grid":
             unit = (np.stack(np.unravel_index(indices, definition.bins), axis=1) + 0.5) / definition.bins
         else:
             unit = archive.centroids[indices]
-        centres = (low + unit * (high - low)).tolist()
+        centres = self.task.features(unit).tolist()
         return [Cell(cell=index, centre=centre) for index, centre in zip(indices.tolist(), centres, strict=True)]
 
     def _add(self, archive: archives.ArchiveBase, samples: slice) -> None:
@@ -118,20 +132,20 @@ class Findings:
         if (keep := self.task.feasible(values)).any():
             archive.add(places[keep], self.task.quality(values)[keep], self.task.measures(values)[keep])
 
-    def _errors(self) -> dict[str, Floats]:
-        """Each sample's value less what the models expected of it; NaN where they had no say."""
+    def _predicted(self) -> dict[str, Floats]:
+        """What the models expected of each sample; NaN where they had no say."""
         c, count = tables.trials.c, len(self.history)
         query = sa.select(c.place, c.predicted).where(
             c.study_id == self.study.id, c.place < count, c.predicted.is_not(None)
         )
-        errors: dict[str, Floats] = {}
+        columns: dict[str, Floats] = {}
         with self._store.connect() as connection:
             for place, predicted in connection.execute(query):
                 for name in predicted.keys() & self.history.values.keys():
-                    if name not in errors:
-                        errors[name] = np.full(count, np.nan)
-                    errors[name][place] = self.history.values[name][place] - predicted[name]
-        return dict(sorted(errors.items()))
+                    if name not in columns:
+                        columns[name] = np.full(count, np.nan)
+                    columns[name][place] = predicted[name]
+        return dict(sorted(columns.items()))
 
 
 def _scores(archive: archives.ArchiveBase) -> dict[str, float]:

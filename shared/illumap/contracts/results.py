@@ -1,5 +1,6 @@
 """What a study has found: its archive, its prediction maps and its progress."""
 
+import math
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
@@ -71,9 +72,18 @@ class Elite(Sample, Cell):
         return float({**self.parameters, **self.values, **(self.estimates or {})}[name] or 0)
 
 
+class Axis(Feature):
+    log: bool = Field(False, description="Whether its cells are evenly spaced on a logarithmic scale.")
+
+    def share(self, value: float) -> float:
+        """0 at `low` and 1 at `high`."""
+        at, low, high = map(math.log if self.log else float, (value, self.low or 0, self.high or 0))
+        return (at - low) / (high - low)
+
+
 class Layout(Reply):
     objective: Objective
-    features: list[Feature] = Field(description="With their ranges, and on a grid their bins.")
+    features: list[Axis] = Field(description="With their ranges, and on a grid their bins.")
     cells: int
     caveat: str | None = Field(None, description="What a wind study can't tell.")
 

@@ -77,7 +77,7 @@ def prediction_map(id: str, map_id: str, query: Wait) -> PredictionMap:
 @blueprint.doc(responses=file_of("text/csv"))
 def designs(id: str, overlay: Overlay) -> Response:
     """The designs on the map as CSV"""
-    findings, archive, predictions = _overlaid(id, overlay)
+    findings, archive, predictions = overlaid(id, overlay)
     sheet = designs_csv(findings.task.definition, findings.study.names, archive.elites, predictions)
     return attachment(sheet, "text/csv", "designs.csv")
 
@@ -89,7 +89,7 @@ def map_picture(id: str, overlay: Overlay) -> Response:
     """A picture of the map"""
     from illumap.search.plots.map import picture
 
-    findings, archive, predictions = _overlaid(id, overlay)
+    findings, archive, predictions = overlaid(id, overlay)
     return Response(picture(studies.reply(findings.study), archive, predictions), mimetype="image/png")
 
 
@@ -120,7 +120,9 @@ def findings_of(id: str, view: View) -> "Findings":
     return Findings(context(), find(context().store, tables.studies, id), view)
 
 
-def _overlaid(id: str, overlay: Overlay) -> tuple["Findings", Archive, list[PredictedElite]]:
+def overlaid(
+    id: str, overlay: Overlay, *, most_bins: int | None = None
+) -> tuple["Findings", Archive, list[PredictedElite]]:
     """The archive, and the predictions for the cells that it leaves empty."""
     view: View = overlay
     predictions = []
@@ -130,6 +132,11 @@ def _overlaid(id: str, overlay: Overlay) -> tuple["Findings", Archive, list[Pred
         predictions = predictions_of(id, overlay.map).predictions
         view = View(**find(context().store, tables.maps, overlay.map).request)
     findings = findings_of(id, view)
+    viewing = findings.task.definition
+    if most_bins and viewing.archive.kind == "grid" and max(viewing.bins) > most_bins:
+        if overlay.map is not None:
+            raise Refusal(f"it has over {most_bins} bins a feature; make a coarser one", field="map")
+        findings = findings_of(id, view.model_copy(update={"bins": [min(bins, most_bins) for bins in viewing.bins]}))
     archive = findings.archive()
     if not overlay.evaluated:
         archive.elites = []

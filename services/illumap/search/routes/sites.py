@@ -32,7 +32,8 @@ blueprint = APIBlueprint("sites", __name__, tag="Studies on a site")
 @blueprint.output(StudyEstimate)
 def estimate(body: StudyRequest, query: Cores) -> StudyEstimate:
     """Check a wind study and say how long it would take, without starting it"""
-    return estimating.estimate(context().cfd, define(body, context().cfd.footprint), cores=query.cores)
+    cores = query.cores or estimating.live_cores(context())
+    return estimating.estimate(context().cfd, define(body, context().cfd.footprint), cores=cores)
 
 
 @blueprint.get("/studies/<id>/estimate")
@@ -40,8 +41,8 @@ def estimate(body: StudyRequest, query: Cores) -> StudyEstimate:
 @blueprint.output(StudyEstimate)
 def remaining(id: str, query: Cores) -> StudyEstimate:
     """How long the rest of a wind study will take"""
-    study = current(id)
-    return estimating.estimate(context().cfd, study.definition, cores=query.cores, evaluations=study.evaluations)
+    study, cores = current(id), query.cores or estimating.live_cores(context())
+    return estimating.estimate(context().cfd, study.definition, cores=cores, evaluations=study.evaluations)
 
 
 @blueprint.post("/studies/<id>/refine")

@@ -1,5 +1,80 @@
-"""The designs that a user has marked."""
+"""Single designs, and those that a user has starred."""
 
-from apiflask import APIBlueprint
+from collections.abc import Sequence
+from functools import partial
 
-blueprint = APIBlueprint("stars", __name__)
+import sqlalchemy as sa
+from apiflask import APIBlueprint, EmptySchema
+
+from illumap.contracts.charts import MAX_STARS, Design, Shortlist
+from illumap.errors import Refusal
+from illumap.search import studies
+from illumap.search.portraits import Portraits
+from illumap.search.routes import charts
+from illumap.search.routes.results import predictions_of
+from illumap.store import tables
+from illumap.store.database import insert, now
+from illumap.store.new_studio import stars
+from illumap.store.records import find
+from illumap.web.app import context
+
+blueprint = APIBlueprint("stars", __name__, tag="Designs and stars")
+blueprint.register_blueprint(charts.blueprint)
+
+
+@blueprint.get("/studies/<id>/designs/<key>")
+@blueprint.output(Design)
+def design(id: str, key: str) -> Design:
+    """A design with its values, errors and outline
+
+    A prediction that has been evaluated since gives its sample.
+    """
+    return _named(_portraits(id), id, [key])[0]
+
+
+@blueprint.get("/studies/<id>/stars")
+@blueprint.output(Shortlist)
+def index(id: str) -> Shortlist:
+    """The starred designs, in the order starred, and the baseline"""
+    portraits = _portraits(id)
+    with context().store.connect() as connection:
+        keys = _keys(connection, id)
+    return Shortlist(designs=_named(portraits, id, keys), **portraits.compared())
+
+
+@blueprint.put("/studies/<id>/stars/<key>")
+@blueprint.output(EmptySchema, 204)
+def star(id: str, key: str) -> str:
+    """Star an evaluated or predicted design"""
+    if (source := _named(_portraits(id), id, [key])[0].source) in ("baseline", "failed"):
+        raise Refusal(f"a {source} design can't be starred; take a key from the chart", status=409)
+    with context().store.begin() as connection:
+        studies.lock(connection, id)
+        row = insert(connection, stars).values(study_id=id, key=key, created=now(connection))
+        connection.execute(row.on_conflict_do_nothing())
+        if len(_keys(connection, id)) > MAX_STARS:
+            raise Refusal(f"a study has at most {MAX_STARS} stars; remove some", status=409)
+    return ""
+
+
+@blueprint.delete("/studies/<id>/stars/<key>")
+@blueprint.output(EmptySchema, 204)
+def unstar(id: str, key: str) -> str:
+    """Remove a star"""
+    _named(_portraits(id), id, [key])
+    with context().store.begin() as connection:
+        connection.execute(stars.delete().where(stars.c.study_id == id, stars.c.key == key))
+    return ""
+
+
+def _portraits(id: str) -> Portraits:
+    return Portraits(context().store, find(context().store, tables.studies, id))
+
+
+def _named(portraits: Portraits, id: str, keys: Sequence[str]) -> list[Design]:
+    return portraits.named(keys, partial(predictions_of, id))
+
+
+def _keys(connection: sa.Connection, id: str) -> Sequence[str]:
+    query = sa.select(stars.c.key).where(stars.c.study_id == id).order_by(stars.c.created, stars.c.key)
+    return connection.scalars(query).all()

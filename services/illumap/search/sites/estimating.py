@@ -3,15 +3,23 @@
 import math
 
 from illumap.client import Client
+from illumap.context import Context
 from illumap.contracts.definitions import Definition
 from illumap.contracts.strategies import MODEL_FREE
 from illumap.contracts.studies import StudyEstimate
 from illumap.errors import Refusal
+from illumap.jobs.heartbeat import serving
 from illumap.regions import polygons_of
 from illumap.search.sites.families import family_of
 
 OVERHEAD_SECONDS = 0.1  # of a core, to hand out a simulation and to store it
 CHOOSING_SECONDS = 0.1  # the same for a design that models choose
+CPU_QUEUE = "simulations-cpu"  # cfd's, on which each worker stands for a core
+
+
+def live_cores(context: Context) -> int:
+    """At least one."""
+    return len(serving(context.store, CPU_QUEUE, timeout=context.settings.heartbeat_timeout)) or 1
 
 
 def estimate(cfd: Client, definition: Definition, *, cores: int = 1, evaluations: int = 0) -> StudyEstimate:

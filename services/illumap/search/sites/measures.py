@@ -16,6 +16,13 @@ LABELS = {
     "perimeter": "Perimeter (m)",
     "drag": "Drag coefficient",
     "lift": "Lift coefficient",
+    "u_max": "Peak speed (at any point, over the free wind)",
+    "enstrophy": "Enstrophy (dimensionless)",
+    "worst_direction": "Worst direction (° from north)",
+    "converged": "Converged (1 for yes)",
+    "x": "Shift in x (m)",
+    "y": "Shift in y (m)",
+    "turn": "Turn (° anticlockwise)",
 }
 
 
@@ -44,6 +51,8 @@ def is_speedup(name: str) -> bool:
 
 
 def label_of(name: str) -> str | None:
+    if name.startswith(EARLIER) and (label := label_of(name.removeprefix(EARLIER))):
+        return f"Earlier: {label}"[:200]
     zone, _, kind = name.rpartition(".")
     label = LABELS.get(kind)
     return f"{zone}: {label}"[:200] if zone and label else label
