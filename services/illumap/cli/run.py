@@ -97,7 +97,7 @@ def _introduce(handle: StudyHandle, stack: Stack) -> None:
     if definition.designs and simulates and study.state != "done":
         estimate = reports.study_estimate(handle.estimate(cores=len(stack.solvers) or cores()))
         console.print(estimate + (" The GPU should be faster." if stack.gpus else ""))
-    console.print(f"While it runs, the study is at {address}")
+    console.print(f"While it runs, watch it at {stack.url}/#/studies/{study.id}")
     if definition.evaluator.kind == "external":
         console.print(f"It waits for your evaluator: POST {address}/ask, then POST {address}/tell.")
     if (evaluator := definition.evaluator).solver:

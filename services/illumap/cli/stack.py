@@ -126,6 +126,11 @@ class Stack(ExitStack):
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)
         threading.Thread(target=server.run, daemon=True).start()
 
+    def warm_up(self) -> None:
+        """Imports, in the background, what a study's first map would wait seconds for."""
+        if "search" in self._services:
+            threading.Thread(target=import_module, args=["illumap.search.charts"], daemon=True).start()
+
     def supervise(self) -> None:
         for worker in list(self._workers):
             try:
