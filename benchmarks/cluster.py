@@ -71,11 +71,11 @@ class Postgres:
 
 
 class Cluster(ExitStack):
-    """A new store and a port for each service. All that its processes print goes to the file `log`."""
+    """A new store, and a port for each service or for all `together`. Its processes print to the file `log`."""
 
-    def __init__(self, database, services=("search", "surrogate", "cfd"), **settings):
+    def __init__(self, database, services=("search", "surrogate", "cfd"), *, together=False, **settings):
         super().__init__()
-        self._database, self._services, self._settings = database, services, settings
+        self._database, self._services, self._together, self._settings = database, services, together, settings
         self.processes = []
 
     def __enter__(self):
@@ -91,10 +91,11 @@ class Cluster(ExitStack):
         self.log = self.folder / "illumap.log"
         self._output = self.enter_context(self.log.open("ab"))
         self.postgres = self.enter_context(Postgres(self.folder)) if self._database == "postgresql" else None
-        self._ports = {service: self._reserve_port() for service in self._services}
+        common = self._reserve_port()
+        self._ports = {service: common if self._together else self._reserve_port() for service in self._services}
         settings = {"data": self.folder, "database_url": self.postgres and self.postgres.url} | self._settings
         settings |= {f"{service}_url": self.url(service) for service in self._services}
-        settings["url"] = f"http://127.0.0.1:{self._reserve_port()}"  # for the others, where nothing answers
+        settings["url"] = f"http://127.0.0.1:{common}"
         self.settings = Settings(**settings)
         self.store = connect(self.settings)
         self.callback(self.store.dispose)
@@ -111,7 +112,8 @@ class Cluster(ExitStack):
         return Client(self.url(service), **options)
 
     def serve(self, service):
-        return self.start([*ILLUMAP, "serve", service, "--workers", "0", "--port", str(self._ports[service])])
+        only = [] if self._together else [service]
+        return self.start([*ILLUMAP, "serve", *only, "--workers", "0", "--port", str(self._ports[service])])
 
     def worker(self, service):
         return self.start([*ILLUMAP, "worker", service])

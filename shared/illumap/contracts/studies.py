@@ -59,7 +59,7 @@ class Change(Request):
 
 
 class Cores(Request):
-    cores: int = Field(1, ge=1, le=100_000, description="That run simulations.")
+    cores: int | None = Field(None, ge=1, le=100_000, description="That run simulations; by default the live workers.")
 
 
 class StudyEstimate(Reply):
