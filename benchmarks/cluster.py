@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -87,6 +88,8 @@ class Cluster(ExitStack):
         return self
 
     def _open(self):
+        if signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:  # which would leave the processes running
+            self.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, signal.default_int_handler))
         self.folder = Path(self.enter_context(tempfile.TemporaryDirectory()))
         self.log = self.folder / "illumap.log"
         self._output = self.enter_context(self.log.open("ab"))

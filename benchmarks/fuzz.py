@@ -1,0 +1,210 @@
+"""Schemathesis on each service's OpenAPI document: no 5xx, and no reply outside the schema.
+
+    python benchmarks/fuzz.py                 # every service by itself
+    python benchmarks/fuzz.py cfd --paths estimate
+
+Random bodies seldom pass the checks between fields, and random ids name nothing. So most requests get the id of
+something that exists, and sound bodies are also sent with one value at a time made odd.
+"""
+
+import argparse
+import itertools
+import re
+import sys
+import warnings
+import zlib
+from collections import Counter
+
+import schemathesis
+from schemathesis.checks import CHECKS, load_all_checks
+from schemathesis.core.failures import FailureGroup
+from schemathesis.engine import events, from_schema
+
+from cluster import BOWL, DATABASES, Cluster, bowl, session
+
+SERVICES = ("search", "surrogate", "cfd", "phenotype")
+CHECKED = ["status_code_conformance", "content_type_conformance", "response_schema_conformance"]
+ODD = [None, True, 0, -1, 2**63, 10**400, 5e-324, -1e100, 1e308, "", "\0", "é" * 200, [], [[]], [None], {}, {"": 1}]
+SQUARE = [[0, 0], [20, 0], [20, 20], [0, 20]]
+DESIGN = dict.fromkeys("abcd", 0.5)
+ROWS = {"x": [[0, "a"], [1, "b"], [2, "a"], [3, "b"], [4, "a"], [5, "a"]], "y": [1, 2, 2, 5, 3, 4]}
+SITE = {
+    "plot": {"outline": [[-9, -9], [29, -9], [29, 29], [-9, 29]]},
+    "neighbours": [{"polygons": [{"outline": [[40, 0], [60, 0], [50, 20]], "holes": [[[48, 2], [52, 2], [50, 6]]]}]}],
+    "zones": [{"name": "door", "outline": [[30, 0], [36, 0], [33, 6]]}],
+    "baseline": {"outline": SQUARE},
+    "north": 10,
+    "wind": [{"direction": 90, "weight": 1}],
+}
+TINY = {"steps": 100, "fidelity": "draft"}
+SOUND = {
+    "POST /v1/simulations": [
+        {"shape": {"outline": SQUARE}, "site": SITE, "width": 20, "disc": 5, "threshold": 1, **TINY},
+        {"shape": {"genome": [0.5] * 8 + [0] * 8}, "preset": "thesis", "steps": 100},
+        {"shape": {"mask": [[1, 1], "01"]}, **TINY},
+    ],
+    "POST /v1/studies": [
+        {
+            **BOWL,
+            "parameters": [{"name": "a", "low": 1, "high": 9, "log": True}, {"name": "b", "choices": ["x", "y"]}],
+            "features": [{"name": "a", "low": 1, "high": 9, "bins": 4}],
+            "constraints": [{"name": "mass", "high": 1}],
+        },
+        {
+            "problem": "wind",
+            "simulation": {"site": SITE, **TINY},
+            "designs": {"footprint": {"outline": SQUARE}, "area": {"low": 300, "high": 500}, "setback": 1},
+            "budget": 1,
+        },
+    ],
+    "POST /v1/studies/{id}/tell": [{"results": [{"id": 0, "values": bowl(DESIGN)}]}],
+    "POST /v1/studies/{id}/trials": [{"designs": [DESIGN]}],
+    "POST /v1/studies/{id}/samples": [{"samples": [{"parameters": DESIGN, "values": bowl(DESIGN)}]}],
+    "POST /v1/models": [
+        {**ROWS, "y_std": 0.1, "target": ["t"], "inputs": ["u", "v"], "categories": ["v"], "mean": 1},
+        {
+            "x": [[0], [1], [2]],
+            "y": [[1], [2], [4]],
+            "hyperparameters": {"kernel": "matern32", "length_scales": [1], "variance": 1, "noise": 0, "mean": 0},
+        },
+    ],
+    "POST /v1/models/{id}/predict": [{"x": [[1, "a"]]}],
+    "POST /v1/models/{id}/samples": [{"x": [[1.5, "a"]], "y": [2]}],
+}
+
+
+def furnish(cluster, *, workers):
+    """Things to name in paths, by the word before the id. The workers that finish them are gone afterwards."""
+    search, surrogate, cfd = (cluster.client(service) for service in ("search", "surrogate", "cfd"))
+    told = search.create_study(**BOWL)
+    designs = [dict(zip("abcd", row, strict=True)) for row in itertools.product([-0.5, 0.7], repeat=4)]
+    told.add_samples([{"parameters": design, "values": bowl(design)} for design in designs])
+    told.add_designs([DESIGN])
+    wind = search.create_study(problem="wind", simulation=TINY, budget=4, strategy={"initial": 2, "batch": 2})
+    path = cluster.folder / "hall.wkt"
+    path.write_text("POLYGON ((0 0, 20 0, 20 20, 0 0))")
+    known = {
+        "studies": [told.id, wind.id, search.create_study(**BOWL).id],
+        "simulations": [cfd.start_simulation(**body).id for body in SOUND["POST /v1/simulations"]],
+        "models": [surrogate.start_fit(**ROWS).id],
+        "footprints": [cfd.upload_footprint(path, units="m").id],
+    }
+    if workers:
+        started = [cluster.worker(service) for service in ("search", "surrogate", "cfd")]
+        wind.wait()
+        known["maps"] = [study.prediction_map(bins=2).id for study in (told, wind)]
+        known["{id}"] = [name for id in known["simulations"] for name in cfd.simulation(id, wait=60).files]
+        for process in started:
+            cluster.kill(process)
+    return known
+
+
+@schemathesis.check
+def no_server_error(_, response, case):
+    """But for trials that aren't ready, as no worker is there to choose them."""
+    if response.status_code >= 500 and not (case.path.endswith("/ask") and "retry-after" in response.headers):
+        raise AssertionError(f"{response.status_code} {response.text[:200]}")
+
+
+@schemathesis.serializer("application/gzip", "application/octet-stream", "text/csv")
+def as_it_is(_, body):
+    return body if isinstance(body, bytes) else getattr(body, "data", ascii(body).encode())
+
+
+def steer(case, known):
+    """Swaps most made-up ids for real ones, and waits for nothing."""
+    turn = zlib.crc32(ascii([case.path_parameters, case.query, case.body]).encode())
+    if case.method.upper() != "DELETE" and not case.path.endswith(("/cancel", "/pause")) and turn % 8:
+        for before, name in re.findall(r"([^/]+)/(?={(\w+)})", case.path):
+            if (ids := known.get(before)) and case.path_parameters.get(name) != ids[0]:
+                case.path_parameters[name] = ids[turn // 8 % len(ids)]
+    if case.query and "wait" in case.query:
+        case.query["wait"] = 0
+    if case.path.endswith("/ask") and isinstance(case.body, dict):
+        case.body["wait"] = 0
+
+
+def odd_ones(body):
+    """Copies with one value changed, one item gone or one repeated."""
+    yield from ODD
+    items = body.items() if isinstance(body, dict) else enumerate(body[:2]) if isinstance(body, list) else ()
+    for key, value in items:
+        for odd in odd_ones(value):
+            yield {**body, key: odd} if isinstance(body, dict) else [*body[:key], odd, *body[key + 1 :]]
+        yield {k: v for k, v in body.items() if k != key} if isinstance(body, dict) else body[:key] + body[key + 1 :]
+    if isinstance(body, list):
+        yield from (body[:1] + body, body[:1] * len(body))
+
+
+def faults_of(url, known, *, paths, examples, seed, thorough):
+    """Yields the operation, the fault and a command that repeats it."""
+    config = {
+        "seed": seed,
+        "continue-on-failure": True,
+        "max-redirects": 0,
+        "request-timeout": 120,
+        "suppress-health-check": ["all"],
+        "cache": {"enabled": False},
+        "generation": {"max-examples": examples, "no-shrink": True, "database": "none"},
+        "phases": {"coverage": {"enabled": thorough}, "stateful": {"enabled": False}, "examples": {"enabled": False}},
+        "checks": {"enabled": False, **{name: {"enabled": True} for name in [*CHECKED, "no_server_error"]}},
+    }
+    with session() as http:
+        document = http.get(f"{url}/openapi.json").json()
+    schema = schemathesis.openapi.from_dict(document, config=schemathesis.Config.from_dict(config))
+    schema.config.update(base_url=url)
+    for event in from_schema(schema.include(path_regex=paths)).execute():
+        if isinstance(event, events.NonFatalError):
+            yield event.label, f"it could not be tried: {event.value!r}", ""
+        elif isinstance(event, events.FatalError):
+            raise event.exception
+        elif isinstance(event, events.ScenarioFinished):
+            for check in itertools.chain(*event.recorder.checks.values()):
+                if found := check.failure_info:
+                    yield event.recorder.label, f"{found.failure.title}: {found.failure.message}", found.code_sample
+    load_all_checks()
+    for label, bodies in SOUND.items() if thorough else ():
+        method, path = label.split()
+        if path in document["paths"] and re.search(paths, path):
+            ids = {"id": known[path.split("/")[2]][0]} if "{id}" in path else {}
+            for body in itertools.chain.from_iterable([sound, *odd_ones(sound)] for sound in bodies):
+                case = schema[path][method].Case(path_parameters=ids, body=body, media_type="application/json")
+                response = case.call()
+                assert body not in bodies or response.status_code < 300, response.text
+                try:
+                    case.validate_response(response, checks=[*CHECKS.get_by_names(CHECKED), no_server_error])
+                except FailureGroup as group:
+                    yield label, str(group.exceptions[0]), case.as_curl_command()
+
+
+def run(services, database, *, paths, examples, seed, short):
+    """A `short` run has one process for all the services, no finished work and only random requests."""
+    with Cluster(database, SERVICES, together=short) as cluster:
+        for service in SERVICES[: 1 if short else None]:
+            cluster.serve(service)
+        known, statuses, seen = furnish(cluster, workers=not short), Counter(), Counter()
+        schemathesis.hook("before_call")(lambda _, case, kwargs: steer(case, known))
+        schemathesis.hook("after_call")(lambda _, case, response: statuses.update([f"{response.status_code // 100}xx"]))
+        options = {"paths": paths, "examples": examples, "seed": seed, "thorough": not short}
+        for url in dict.fromkeys(cluster.client(service).url for service in services):
+            for label, fault, command in faults_of(url, known, **options):
+                seen[label] += 1
+                if seen[label] <= 3:
+                    print(f"\n{label}: {fault[:600]}\n  {command[:1500]}", flush=True)
+        # The last two lines of each traceback.
+        errors = Counter(re.findall(r"(?m)^  File .*\n(?:    .*\n)*(?=(\w[\w.]*: .{0,200}))", cluster.log.read_text()))
+        print(*(f"{count} x {error}" for error, count in errors.items()), sep="\n")
+        print(f"{statuses.total():,} requests, {dict(sorted(statuses.items()))}; faults: {dict(seen) or 'none'}")
+        return bool(seen) or not statuses["2xx"]
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("services", nargs="*", default=SERVICES)
+    parser.add_argument("--database", choices=DATABASES, default="postgresql")
+    parser.add_argument("--paths", default="/", help="a regular expression")
+    parser.add_argument("--examples", type=int, default=100, help="random requests for each operation")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--short", action="store_true")
+    warnings.simplefilter("ignore")
+    sys.exit(run(**vars(parser.parse_args())))
