@@ -64,7 +64,7 @@ def layers_of(genomes: Floats, sizes: Sequence[int], activation: str, *, gain: f
 
 
 @np.errstate(all="ignore")
-def forward(layers: Sequence[Layers], probes: Floats) -> Floats:
+def forward(layers: Sequence[Layers], probes: Floats, *, meanwhile: Callable[[], None] = lambda: None) -> Floats:
     """(n, probes, outputs) from probes (probes, inputs). Flattened, a network's part is its phenotype."""
     count, outputs = layers[-1].bias.shape
     result = np.empty((count, len(probes), outputs))
@@ -74,6 +74,7 @@ def forward(layers: Sequence[Layers], probes: Floats) -> Floats:
     for first in range(0, len(probes), rows):
         inputs = np.ascontiguousarray(probes[first : first + rows].T)
         for start in range(0, count, step):
+            meanwhile()
             values, some = inputs, slice(start, start + step)
             for weights, bias, activation in layers:
                 values = weights[some] @ values

@@ -9,4 +9,6 @@ def require(extra: str, *packages: str) -> None:
     """Imports none of them."""
     for package in packages:
         if find_spec(package) is None:
-            raise Refusal(f"this needs {package}, which is not installed: pip install 'illumap[{extra}]'")
+            raise Refusal(
+                f'this needs {package}, which is not installed; in the checkout, run: pip install ".[{extra}]"'
+            )

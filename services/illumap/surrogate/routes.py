@@ -23,13 +23,16 @@ from illumap.contracts.models import (
 )
 from illumap.errors import Refusal
 from illumap.predictor import reading
+from illumap.predictor.files import TABLES
 from illumap.store.database import Row
 from illumap.store.records import find
 from illumap.store.tables import idempotency_keys, judgements, models
 from illumap.surrogate import submitting
-from illumap.surrogate.bodies import form_as, has_file, json_as, takes
+from illumap.surrogate.bodies import form_as, json_as
+from illumap.surrogate.phenotypes import inputs_of
 from illumap.surrogate.training import training_of
 from illumap.web.app import context
+from illumap.web.bodies import has_file, takes
 from illumap.web.openapi import file_of
 from illumap.web.replies import attachment, awaited, done, next_path
 
@@ -38,9 +41,9 @@ blueprint = APIBlueprint("surrogate", __name__, tag="Models")
 
 @blueprint.post("/models")
 @blueprint.output(Model, 202)
-@blueprint.doc(extensions=takes(ModelRequest, ModelForm))
+@blueprint.doc(extensions=takes(ModelRequest, ModelForm, TABLES))
 def create() -> Model:
-    """Fit a model to rows, to a file, or to a study's samples
+    """Fit a model to rows, to a file, to networks, or to a study's samples
 
     The same data with the same options have the same id, and are fitted once.
     """
@@ -50,7 +53,9 @@ def create() -> Model:
     body = json_as(ModelRequest)
     if body.study is not None:
         return _reply(submitting.of_study(body))
-    layout, rows = reading.from_arrays(body.x, body.y, body.y_std, body, log=body.log)
+    x, probes = inputs_of(body, body.probes)
+    layout, rows = reading.from_arrays(x, body.y, body.y_std, body, log=body.log)
+    layout.probes = probes
     return _reply(submitting.of_rows(layout, rows, submitting.recipe_of(body)))
 
 
@@ -88,9 +93,9 @@ def delete(id: str) -> str:
 
 @blueprint.post("/models/<id>/predict")
 @blueprint.output(Prediction)
-@blueprint.doc(extensions=takes(Query, Sheet))
+@blueprint.doc(extensions=takes(Query, Sheet, TABLES))
 def predict(id: str) -> Response:
-    """Predict the targets at each row"""
+    """Predict the targets at each row, or for each network"""
     from illumap.surrogate.ready import predictor_of
 
     done(models, id)
@@ -98,14 +103,16 @@ def predict(id: str) -> Response:
     if has_file():
         x = reading.query_from_file(predictor.fit, form_as(Sheet)[1])[0]
     else:
-        x = reading.query_from_arrays(predictor.fit, json_as(Query).x)
+        x = reading.query_from_arrays(
+            predictor.fit, inputs_of(json_as(Query), predictor.fit.probes, like=predictor.fit)[0]
+        )
     figures = {name: array.tolist() for name, array in predictor.at(x)._asdict().items()}
     return Response(to_json(figures), mimetype="application/json")
 
 
 @blueprint.post("/models/<id>/samples")
 @blueprint.output(Model, 202)
-@blueprint.doc(extensions=takes(MoreSamples, Adding))
+@blueprint.doc(extensions=takes(MoreSamples, Adding, TABLES))
 def add(id: str) -> Model:
     """Make a new model with more rows
 
@@ -122,7 +129,8 @@ def add(id: str) -> Model:
         layout, more = reading.more_from_file(fit, file, log=fit.log)
     else:
         adding = body = json_as(MoreSamples)
-        layout, more = reading.more_from_arrays(fit, body.x, body.y, body.y_std, log=fit.log)
+        x = inputs_of(body, fit.probes, like=fit)[0]
+        layout, more = reading.more_from_arrays(fit, x, body.y, body.y_std, log=fit.log)
     rows = training_of(context().store, model).rows.followed_by(more)
     recipe = {name: model.request[name] for name in ("options", "bare", "hyperparameters") if name in model.request}
     has_new_choices = layout.categories != fit.categories

@@ -6,9 +6,12 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic import BaseModel
 
-from illumap.client.transport import Transport, result_of
+from illumap.client.networks import described
+from illumap.client.phenotypes import PhenotypeCalls, id_of
+from illumap.client.transport import result_of
 from illumap.contracts.base import Job
 from illumap.contracts.models import Judgement, Model, ModelForm, Models, Prediction, Verdict
+from illumap.contracts.phenotypes import ProbeSet
 
 if TYPE_CHECKING:
     from illumap.predictor.predictor import Predictor
@@ -26,21 +29,23 @@ def load_model(source: Path | str | bytes) -> "Predictor":
     return Predictor.load(source)
 
 
-class ModelCalls:
-    """Rows may be lists, arrays or data frames. In their place, `file` is the path of a CSV, .xlsx or .npz file."""
-
-    _http: Transport
+class ModelCalls(PhenotypeCalls):
+    """Rows may be lists, arrays or data frames. In their place, `file` is the path of a CSV, .xlsx or .npz file,
+    and `networks` or a `phenotype_set` give their phenotypes.
+    """
 
     def fit(self, **request: Any) -> Model:
         """Waits for the fit, but not for its judgement."""
         return self._fitted(self.start_fit(**request))
 
     def start_fit(self, **request: Any) -> Model:
+        if (probes := request.get("probes")) is not None:
+            request["probes"] = id_of(probes if isinstance(probes, ProbeSet | str) else self.make_probes(rows=probes))
         return self._post_rows(Model, "/v1/models", request)
 
     def add_to_model(self, id: str, **request: Any) -> Model:
         """A new model, with these rows too."""
-        return self._fitted(self._post_rows(Model, f"/v1/models/{id}/samples", request))
+        return self._fitted(self._post_rows(Model, f"/v1/models/{id}/samples", request, id))
 
     def model(self, id: str, *, wait: float = 0) -> Model:
         return self._http.call(Model, "GET", f"/v1/models/{id}", wait=wait)
@@ -52,7 +57,8 @@ class ModelCalls:
         self._http.send("DELETE", f"/v1/models/{id}")
 
     def predict(self, id: str, x: Any = None, **request: Any) -> Prediction:
-        return self._post_rows(Prediction, f"/v1/models/{id}/predict", request if x is None else {"x": x, **request})
+        rows = request if x is None else {"x": x, **request}
+        return self._post_rows(Prediction, f"/v1/models/{id}/predict", rows, id)
 
     def judgement(self, id: str) -> Verdict:
         """Waits for it."""
@@ -72,7 +78,15 @@ class ModelCalls:
         result_of(model, model.result)
         return model
 
-    def _post_rows(self, reply: type[R], path: str, request: dict[str, Any]) -> R:
+    def _post_rows(self, reply: type[R], path: str, request: dict[str, Any], model: str | None = None) -> R:
+        def probes() -> Any:
+            fit = model and self.model(model).result
+            return self._rows(fit.probes if fit else request.get("probes"))
+
+        if "networks" in request:
+            request["networks"] = described(request["networks"], probes)
+        if "phenotype_set" in request:
+            request["phenotype_set"] = self._sampled(request["phenotype_set"])
         if (name := request.pop("file", None)) is not None:
             file = (Path(name).name, Path(name).read_bytes())
         elif data := _binary(request):

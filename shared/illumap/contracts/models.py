@@ -107,8 +107,25 @@ class ModelForm(ModelOptions, Columns, Sheet):
     y_std: Names | None = Field(None, description="For each target, the column with its noise's standard deviation.")
 
 
-class Samples(Request):
-    x: X | None = Field(None, description="Rows of numbers and categories.")
+class Inputs(Request):
+    """Give `x`, or in its place networks, whose phenotypes are then the rows."""
+
+    x: X | None = Field(None, description="Rows of numbers and categories: lists, or objects by input name.")
+    networks: list[Any] | None = Field(None, description="As `POST /v1/phenotypes` takes them.")
+    phenotype_set: Id | None = None
+
+    @property
+    def sources(self) -> int:
+        return sum(source is not None for source in (self.x, self.networks, self.phenotype_set))
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if self.sources != 1:
+            raise ValueError("give one of x, networks and phenotype_set")
+        return self
+
+
+class Samples(Inputs):
     y: Y | None = Field(None, description="For each row a target, or a list of several.")
     y_std: SkipValidation[float | Y | None] = Field(
         None, description="The noise's standard deviation, for all rows or shaped like `y`. Learned by default."
@@ -116,8 +133,9 @@ class Samples(Request):
 
 
 class ModelRequest(ModelOptions, Columns, Samples):
-    """Give `x` and `y`, or `study` and the `value` to model."""
+    """Give `x` and `y`, `networks` with `probes` and `y`, or `study` and the `value` to model."""
 
+    probes: Id | None = Field(None, description="The probe set that the networks are run on, or that gave `x`.")
     study: Id | None = None
     value: Name | None = Field(None, description="Defaults to the study's objective.")
     samples: int | None = Field(None, ge=1, le=2**31 - 1, description="Use only the study's first so many samples.")
@@ -131,11 +149,21 @@ class ModelRequest(ModelOptions, Columns, Samples):
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
         if self.study is not None:
-            own = (self.x, self.y, self.y_std, self.target, self.inputs, self.categories or None)
+            own = (
+                self.sources or None,
+                self.probes,
+                self.y,
+                self.y_std,
+                self.target,
+                self.inputs,
+                self.categories or None,
+            )
             if any(field is not None for field in own):
                 raise ValueError("give either x and y or a study, not both")
-        elif self.x is None or self.y is None:
-            raise ValueError("give both x and y, or a study")
+        elif self.sources != 1 or self.y is None:
+            raise ValueError("give both x and y, or a study; networks or a phenotype_set may take the place of x")
+        elif self.networks is not None and self.probes is None:
+            raise ValueError("give the probes that the networks are run on; POST /v1/probes makes them")
         elif self.value is not None or self.samples is not None:
             raise ValueError("value and samples go with a study; leave them out with x and y")
         if (self.bare or self.hyperparameters) and (self.kind not in ("auto", "gp") or self.components):
@@ -183,6 +211,7 @@ class Layout(Reply):
     y_std: list[str] | None = Field(None, description="If the noise was given: the names of its columns.")
     ignored: list[str] = Field([], description="Columns of text in which hardly a value repeats, such as names.")
     parameters: list[dict[str, Any]] | None = Field(None, description="A study's, which scale numbers to 0..1.")
+    probes: str | None = Field(None, description="If the rows are phenotypes: their probe set.")
 
     @property
     def layout(self) -> "Layout":
@@ -235,8 +264,8 @@ class Models(Page):
     models: list[Job]
 
 
-class Query(Request):
-    x: X = Field(description="Rows in the order of the model's inputs, or objects by input name.")
+class Query(Inputs):
+    pass
 
 
 class Prediction(Reply):

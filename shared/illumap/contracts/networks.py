@@ -1,14 +1,36 @@
 """Networks as JSON: ours, neat-python's, and ONNX."""
 
+import base64
+import json
+from collections.abc import Sequence
+from itertools import pairwise
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Base64Bytes, BeforeValidator, ConfigDict, Discriminator, Field, Tag, model_validator
+from pydantic import (
+    AfterValidator,
+    Base64Bytes,
+    BeforeValidator,
+    ConfigDict,
+    Discriminator,
+    Field,
+    Tag,
+    model_validator,
+)
 
 from illumap.contracts.base import Number, Request
+from illumap.contracts.tensors import tensor
 
 MAX_LAYERS = 1000
-MAX_NODES = 100_000  # of a dCGPANN or a NEAT network
-MAX_LINKS = 1_000_000  # likewise
+MAX_NODES = 100_000  # of a layer, a dCGPANN or a NEAT network
+MAX_LINKS = 1_000_000  # of a dCGPANN or a NEAT network
+MAX_ONNX_SECONDS = 60
+MAX_ONNX_MEMORY = 2 * 2**30
+
+PICKLES = {
+    b"PK\x03\x04": "a zip of pickles, as torch.save and torch.export write",
+    b"\x1f\x8b": "a compressed pickle, as a NEAT checkpoint is",
+    **{bytes([0x80, protocol]): "a pickle" for protocol in range(2, 6)},
+}
 
 Function = Literal["sigmoid", "tanh", "relu", "elu", "isru", "sum"]
 Activation = Literal[
@@ -21,12 +43,24 @@ NeatActivation = Literal[
 Aggregation = Literal["sum", "product", "max", "min", "maxabs", "median", "mean", "none"]
 
 Numbers = Annotated[list[Number], Field(fail_fast=True)]
-Matrix = Annotated[list[Numbers], Field(min_length=1, fail_fast=True)]
 Addresses = Annotated[list[Annotated[int, Field(ge=0, lt=2**31)]], Field(fail_fast=True)]
 
 
+def _check_chained(shapes: Sequence[tuple[int, int]]) -> None:
+    for i, ((gives, _), (_, takes)) in enumerate(pairwise(shapes)):
+        if takes != gives:
+            raise ValueError(
+                f"layer {i + 1} takes {takes} inputs but layer {i} gives {gives}; weights are outputs x inputs"
+            )
+
+
 class Layer(Request):
-    weights: Matrix = Field(description="A row for each output, with a weight for each input, as torch keeps them.")
+    weights: list[Numbers] = Field(
+        min_length=1,
+        max_length=MAX_NODES,
+        fail_fast=True,
+        description="A row for each output, with a weight for each input, as torch keeps them.",
+    )
     bias: Numbers | None = None
     activation: Activation = "identity"
 
@@ -50,11 +84,37 @@ class Mlp(Request):
 
     @model_validator(mode="after")
     def _is_chained(self) -> Self:
-        for i in range(1, len(self.layers)):
-            if (takes := len(self.layers[i].weights[0])) != (gives := len(self.layers[i - 1].weights)):
-                raise ValueError(
-                    f"layer {i} takes {takes} inputs but layer {i - 1} gives {gives}; weights are outputs x inputs"
-                )
+        _check_chained([(len(layer.weights), len(layer.weights[0])) for layer in self.layers])
+        return self
+
+
+class Stack(Request):
+    """The same layer of several networks."""
+
+    weights: Annotated[Any, *tensor(3)] = Field(description="networks x outputs x inputs")
+    bias: Annotated[Any, *tensor(2)] | None = Field(None, description="networks x outputs")
+    activation: Activation = "identity"
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if self.weights.shape[1] > MAX_NODES:
+            raise ValueError(f"a layer may have {MAX_NODES:,} outputs at most")
+        if self.bias is not None and self.bias.shape != self.weights.shape[:2]:
+            raise ValueError(f"bias has the shape {self.bias.shape}, but the weights need {self.weights.shape[:2]}")
+        return self
+
+
+class Population(Request):
+    """MLPs of one shape, which travel and run faster so. Each gives a phenotype."""
+
+    kind: Literal["population"] = "population"
+    layers: list[Stack] = Field(min_length=1, max_length=MAX_LAYERS, fail_fast=True)
+
+    @model_validator(mode="after")
+    def _is_chained(self) -> Self:
+        if len(counts := {len(layer.weights) for layer in self.layers}) > 1:
+            raise ValueError(f"one layer has weights for {min(counts)} networks, and another for {max(counts)}")
+        _check_chained([layer.weights.shape[1:] for layer in self.layers])
         return self
 
 
@@ -140,9 +200,19 @@ class Neat(_Exported):
     connections: list[NeatConnection] = Field(max_length=MAX_LINKS, fail_fast=True)
 
 
+def no_pickle(data: bytes) -> bytes:
+    for start, what in PICKLES.items():
+        if data.startswith(start):
+            raise ValueError(
+                f"this is {what}, and loading a pickle can run code; export a torch module with "
+                "torch.onnx.export(..., external_data=False), or a NEAT network with neat.export.export_network_json"
+            )
+    return data
+
+
 class Onnx(Request):
     kind: Literal["onnx"] = "onnx"
-    data: Base64Bytes = Field(description="The .onnx file, in base64.")
+    data: Annotated[Base64Bytes, AfterValidator(no_pickle)] = Field(description="The .onnx file, in base64.")
     output: str | None = Field(None, max_length=200, description="The output to sample, if there are several.")
 
 
@@ -150,17 +220,29 @@ class Computed(Request):
     """A phenotype that you computed on the same probes."""
 
     kind: Literal["phenotype"] = "phenotype"
-    values: Numbers = Field(min_length=1, description="The outputs, probe by probe.")
+    values: Annotated[Any, *tensor(1, 2)] = Field(description="The outputs, probe by probe.")
+
+
+def network_in(name: str, data: bytes, output: str | None = None) -> Any:
+    """The JSON of the network in a file. It is ONNX unless its name ends in .json."""
+    if not name.lower().endswith(".json"):
+        return {"kind": "onnx", "data": base64.b64encode(data).decode(), "output": output}
+    try:
+        return json.loads(no_pickle(data))
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"{name[:80]!r} is not JSON: {error}") from None
 
 
 def _kind(network: Any) -> Any:
     if isinstance(network, dict):
-        return network.get("kind", "neat" if "network_type" in network else None)
+        kind = network.get("kind", "neat" if "network_type" in network else None)
+        return kind if isinstance(kind, str) else None
     return getattr(network, "kind", None)
 
 
 Network = Annotated[
     Annotated[Mlp, Tag("mlp")]
+    | Annotated[Population, Tag("population")]
     | Annotated[Dcgpann, Tag("dcgpann")]
     | Annotated[Neat, Tag("neat")]
     | Annotated[Onnx, Tag("onnx")]
@@ -168,6 +250,6 @@ Network = Annotated[
     Discriminator(
         _kind,
         custom_error_type="kind",
-        custom_error_message="give an object whose kind is mlp, dcgpann, neat, onnx or phenotype",
+        custom_error_message="give an object whose kind is mlp, population, dcgpann, neat, onnx or phenotype",
     ),
 ]

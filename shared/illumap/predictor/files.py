@@ -14,6 +14,7 @@ from illumap.errors import Refusal
 from illumap.tabular import Table, read_table
 from illumap.workbooks import read_workbook
 
+TABLES = "a CSV, .xlsx or .npz file"
 SUMMARIES = ("total", "grand total", "sum", "mean", "average")
 OTHER_SPREADSHEETS = (".xls", ".xlsb", ".ods", ".numbers")
 

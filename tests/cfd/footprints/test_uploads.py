@@ -147,10 +147,10 @@ def test_a_reader_that_hangs_swells_or_dies_is_replaced():
     with pytest.raises(Refusal, match=r"takes over 0\.125 GiB"):
         read(tangle, memory=2**27)
     assert read() == 1100
-    child = psutil.Process(isolation._idle[-1][1].pid)
+    child = psutil.Process(isolation.reader.idle[-1][1].pid)
     with ThreadPoolExecutor() as pool:
         reading = pool.submit(read, tangle)
-        eventually(lambda: not isolation._idle)
+        eventually(lambda: not isolation.reader.idle)
         child.kill()
     assert "crashed its reader" in str(reading.exception())
     assert read() == 1100

@@ -3,6 +3,7 @@
 The nodes of all networks that have one depth and one function make a stage: a sparse product, then the function.
 """
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, pairwise
 from typing import NamedTuple
@@ -10,9 +11,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from illumap.arrays import Floats
+from illumap.arrays import Floats, Ints
 
 HELD = 2**18  # so many node values are held at a time
+FEWEST_ROWS = 32  # of the probes at a time, below which the products are slow
 
 Function = Callable[[Floats], Floats]
 
@@ -57,15 +59,18 @@ class Stage(NamedTuple):
 
 
 @np.errstate(all="ignore")
-def forward(graphs: Sequence[Graph], probes: Floats, *, recurrent: bool = False) -> Floats:
+def forward(graphs: Sequence[Graph], probes: Floats, *, recurrent: bool, meanwhile: Callable[[], None]) -> Floats:
     """(n, probes, outputs). In a recurrent network every node reads what the probe before has left."""
     result = np.empty((len(graphs), len(probes), len(graphs[0].outputs)))
-    inputs = probes.shape[1]
-    for some in _batches(graphs, HELD // (1 if recurrent else min(len(probes), 32))):
+    inputs, fewest = probes.shape[1], 1 if recurrent else min(len(probes), FEWEST_ROWS)
+    for some in _batches(graphs, HELD // fewest):
         stages, outputs, size = _joined(graphs[some], inputs)
-        rows = 1 if recurrent else min(len(probes), max(HELD // size, 1))
+        held = size + sum(stage.links.nnz for stage in stages if stage.rule.aggregation)
+        parts = len(probes) // (1 if recurrent else max(HELD // held, fewest))
+        rows = math.ceil(len(probes) / max(parts, 1))
         values = np.zeros((size, rows))
         for first in range(0, len(probes), rows):
+            meanwhile()
             part = probes[first : first + rows].T
             values[:inputs, : part.shape[1]] = part
             read = values.copy() if recurrent else values
@@ -81,7 +86,7 @@ def _batches(graphs: Sequence[Graph], nodes: int) -> Iterator[slice]:
     return (slice(start, stop) for start, stop in pairwise(cuts))
 
 
-def _joined(graphs: Sequence[Graph], inputs: int) -> tuple[list[Stage], np.ndarray, int]:
+def _joined(graphs: Sequence[Graph], inputs: int) -> tuple[list[Stage], Ints, int]:
     """The stages of one network that holds them all, each one's output addresses in it, and its count of addresses."""
     rules, sources, weights, biases, responses, depths, outputs = (
         list(chain.from_iterable(field)) for field in zip(*graphs, strict=True)
@@ -98,7 +103,7 @@ def _joined(graphs: Sequence[Graph], inputs: int) -> tuple[list[Stage], np.ndarr
     sizes = np.array([len(graph.rules) for graph in graphs])
     offsets = np.cumsum(sizes) - sizes
 
-    def placed(addresses: np.ndarray, offset: np.ndarray) -> np.ndarray:
+    def placed(addresses: Ints, offset: Ints) -> Ints:
         return moved[np.where(addresses < inputs, addresses, addresses + offset)]
 
     read = placed(np.fromiter(chain.from_iterable(sources), int), offsets.repeat(sizes).repeat(counts))

@@ -1,73 +1,104 @@
 """The phenotypes of a list of networks of any kinds."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from illumap import mlp
 from illumap.arrays import Floats
-from illumap.contracts.networks import Computed, Dcgpann, Mlp, Neat, Network
+from illumap.contracts.base import MAX_MAGNITUDE
+from illumap.contracts.networks import Computed, Dcgpann, Mlp, Neat, Network, Onnx, Population
+from illumap.contracts.phenotypes import MAX_VALUES
 from illumap.errors import Refusal
-from illumap.phenotype.networks import dcgpann, graphs, neat
+from illumap.phenotype.networks import dcgpann, graphs, neat, onnx
+
+Meanwhile = Callable[[], None]
+
+
+class Shape(NamedTuple):
+    inputs: int
+    outputs: int
+    weights: int
+    group: Hashable
+    """What it shares with the networks that can run with it."""
+    members: int = 1
+
+
+class Plan(NamedTuple):
+    networks: Sequence[Network]
+    probes: Floats
+    shapes: list[Shape | None]
+    """An ONNX file's is known only once it has run."""
+
+    @classmethod
+    def of(cls, networks: Sequence[Network], probes: Floats) -> "Plan":
+        """Refuses what can be refused before any network runs."""
+        plan = cls(networks, probes, [_shape(network, probes) for network in networks])
+        for i, shape in enumerate(plan.shapes):
+            if shape and not shape.outputs:
+                fault = f"its values don't divide into as many outputs for each of {len(probes)} probes"
+                raise Refusal(fault, field=f"networks.{i}")
+            if shape and shape.inputs != probes.shape[1]:
+                fault = f"this network takes {shape.inputs} inputs, but a probe has {probes.shape[1]}"
+                raise Refusal(fault, field=f"networks.{i}")
+        plan.check_outputs({i: shape.outputs for i, shape in enumerate(plan.shapes) if shape})
+        return plan
+
+    @property
+    def work(self) -> int:
+        return len(self.probes) * sum(shape.weights for shape in self.shapes if shape)
+
+    @property
+    def members(self) -> list[int]:
+        return [shape.members if shape else 1 for shape in self.shapes]
+
+    def check_outputs(self, outputs: dict[int, int]) -> None:
+        """That these networks' counts agree, and that their phenotypes aren't too many."""
+        first, expected = next(iter(outputs.items()), (0, 1))
+        for i, count in outputs.items():
+            if count != expected:
+                fault = f"this network has {count} outputs but network {first} has {expected}, so they don't compare"
+                raise Refusal(fault, field=f"networks.{i}")
+        if (values := sum(self.members) * len(self.probes) * expected) > MAX_VALUES:
+            raise Refusal(f"these phenotypes have {values:,} values, and {MAX_VALUES:,} is the limit; split the batch")
+
+    def run(self, meanwhile: Meanwhile = lambda: None) -> Floats:
+        """(networks, probes x outputs). `meanwhile` is called often, and may raise."""
+        groups = defaultdict(list)
+        for i, shape in enumerate(self.shapes):
+            groups[shape.group if shape else i].append(i)
+        ends, phenotypes, first = np.cumsum(self.members), None, {}
+        for group in groups.values():
+            meanwhile()
+            outputs = _run({i: self.networks[i] for i in group}, self.probes, meanwhile)
+            if phenotypes is None:
+                self.check_outputs(first := {group[0]: outputs.shape[2]})
+                phenotypes = outputs if len(groups) == 1 else np.empty((ends[-1], *outputs.shape[1:]))
+            elif outputs.shape[1:] != phenotypes.shape[1:]:
+                self.check_outputs(first | {group[0]: outputs.shape[2]})
+            if phenotypes is not outputs:
+                rows = ends[group] - 1 if len(group) > 1 else slice(ends[group[0]] - len(outputs), ends[group[0]])
+                phenotypes[rows] = outputs
+        assert phenotypes is not None
+        if not (phenotypes.min() >= -MAX_MAGNITUDE and phenotypes.max() <= MAX_MAGNITUDE):
+            row, probe, output = np.unravel_index((abs(phenotypes) <= MAX_MAGNITUDE).argmin(), phenotypes.shape)
+            i = int(np.searchsorted(ends, row, side="right"))
+            member = f" of member {row - ends[i] + self.members[i]}" * isinstance(self.networks[i], Population)
+            raise Refusal(
+                f"output {output}{member} is {phenotypes[row, probe, output]:g} on probe {probe}, but must be finite "
+                f"and within ±{MAX_MAGNITUDE:g}; check the weights, and the probes' range",
+                field=f"networks.{i}",
+            )
+        return phenotypes.reshape(len(phenotypes), -1)
 
 
 def sample(networks: Sequence[Network], probes: Floats) -> Floats:
     """(networks, probes x outputs) from probes (probes, inputs)."""
-    groups = defaultdict(list)
-    outputs = 0
-    for i, network in enumerate(networks):
-        with _about(i):
-            takes, gives, group = _signature(network, probes)
-            if takes != probes.shape[1]:
-                raise Refusal(f"this network takes {takes} inputs, but a probe has {probes.shape[1]}")
-            if gives != (outputs := outputs or gives):
-                raise Refusal(f"this network has {gives} outputs and those before it {outputs}, so they don't compare")
-        groups[group].append(i)
-    phenotypes = np.empty((len(networks), len(probes) * outputs))
-    for members in groups.values():
-        phenotypes[members] = _run({i: networks[i] for i in members}, probes).reshape(len(members), -1)
-    if not np.isfinite(phenotypes).all():
-        i, value = np.argwhere(~np.isfinite(phenotypes))[0]
-        where = f"output {value % outputs} is {phenotypes[i, value]} on probe {value // outputs}"
-        raise Refusal(f"{where}, and must be finite; scale the weights or the probes down", field=f"networks.{i}")
-    return phenotypes
-
-
-def _signature(network: Network, probes: Floats) -> tuple[int, int, Hashable]:
-    """Its counts of inputs and outputs, and what it shares with those that can run with it."""
-    match network:
-        case Mlp(layers=layers):
-            shape = tuple((len(layer.weights), layer.activation) for layer in layers)
-            return len(layers[0].weights[0]), len(layers[-1].weights), shape
-        case Dcgpann():
-            return network.inputs, len(network.outputs), network.softmax
-        case Neat(topology=topology):
-            return len(topology.input_keys), len(topology.output_keys), network.network_type
-        case Computed(values=values):
-            if len(values) % len(probes):
-                raise Refusal(f"{len(values)} values are not as many outputs for each of {len(probes)} probes")
-            return probes.shape[1], len(values) // len(probes), network.kind
-    raise Refusal("ONNX is not sampled yet")
-
-
-def _run(members: dict[int, Any], probes: Floats) -> Floats:
-    first = next(iter(members.values()))
-    if isinstance(first, Computed):
-        return np.array([network.values for network in members.values()])
-    if isinstance(first, Mlp):
-        return mlp.forward(stacked(list(members.values())), probes)
-    wired = []
-    for i, network in members.items():
-        with _about(i):
-            wired.append(neat.graph_of(network) if isinstance(network, Neat) else dcgpann.graph_of(network))
-    if isinstance(first, Neat):
-        return graphs.forward(wired, probes, recurrent=first.network_type == "recurrent")
-    outputs = graphs.forward(wired, probes)
-    return mlp.ACTIVATIONS["softmax"](outputs.mT).mT if first.softmax else outputs
+    return Plan.of(networks, probes).run()
 
 
 def stacked(networks: Sequence[Mlp]) -> list[mlp.Layers]:
@@ -79,6 +110,54 @@ def stacked(networks: Sequence[Mlp]) -> list[mlp.Layers]:
         bias = np.fromiter(chain.from_iterable(layer.bias or [0.0] * shape[1] for layer in layers), float)
         stacks.append(mlp.Layers(weights.reshape(*shape, -1), bias.reshape(shape), layers[0].activation))
     return stacks
+
+
+def _shape(network: Network, probes: Floats) -> Shape | None:
+    match network.kind, network:
+        case "mlp", Mlp(layers=layers):
+            sizes = tuple((len(layer.weights), len(layer.weights[0]), layer.activation) for layer in layers)
+            return Shape(sizes[0][1], sizes[-1][0], sum(gives * takes for gives, takes, _ in sizes), sizes)
+        case "population", Population(layers=stacks):
+            members, outputs, _ = stacks[-1].weights.shape
+            weights = sum(stack.weights.size for stack in stacks)
+            return Shape(stacks[0].weights.shape[2], outputs, weights, object(), members)
+        case "dcgpann", Dcgpann() as wired:
+            return Shape(wired.inputs, len(wired.outputs), sum(map(len, wired.weights)), (wired.kind, wired.softmax))
+        case "neat", Neat(topology=keys, connections=connections, network_type=kind):
+            return Shape(len(keys.input_keys), len(keys.output_keys), len(connections), kind)
+        case "phenotype", Computed(values=values):
+            divides = len(values) == len(probes) if values.ndim == 2 else len(values) % len(probes) == 0
+            return Shape(probes.shape[1], divides * values.size // len(probes), 0, "phenotype")
+    return None
+
+
+def _run(group: dict[int, Any], probes: Floats, meanwhile: Meanwhile) -> Floats:
+    """(networks, probes, outputs)"""
+    place, first = next(iter(group.items()))
+    match first:
+        case Computed():
+            return np.array([network.values.reshape(len(probes), -1) for network in group.values()])
+        case Mlp():
+            return mlp.forward(stacked(list(group.values())), probes, meanwhile=meanwhile)
+        case Population(layers=stacks):
+            layers = [
+                mlp.Layers(s.weights, np.zeros(s.weights.shape[:2]) if s.bias is None else s.bias, s.activation)
+                for s in stacks
+            ]
+            return mlp.forward(layers, probes, meanwhile=meanwhile)
+        case Onnx():
+            with _about(place):
+                return onnx.run(first, probes)[None]
+        case Dcgpann():
+            wired = [dcgpann.graph_of(network) for network in group.values()]
+            outputs = graphs.forward(wired, probes, recurrent=False, meanwhile=meanwhile)
+            with np.errstate(all="ignore"):
+                return mlp.ACTIVATIONS["softmax"](outputs.mT).mT if first.softmax else outputs
+    wired = []
+    for i, network in group.items():
+        with _about(i):
+            wired.append(neat.graph_of(network))
+    return graphs.forward(wired, probes, recurrent=first.network_type == "recurrent", meanwhile=meanwhile)
 
 
 @contextmanager

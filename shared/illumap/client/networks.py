@@ -1,0 +1,133 @@
+"""Networks as Python holds them, made into JSON."""
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from illumap.contracts.networks import network_in, no_pickle
+from illumap.contracts.tensors import packed
+from illumap.errors import Refusal
+
+PACKED_BYTES = 4000  # an MLP of larger arrays travels as bytes
+SKLEARN_NAMES = {"logistic": "sigmoid"}
+
+
+def described(networks: Iterable[Any], probes: Callable[[], Any]) -> list[Any]:
+    """`probes` gives their rows, for the networks that run here."""
+    if isinstance(networks, Mapping | str | bytes | Path | BaseModel) or _library(networks) in ("neat", "onnx"):
+        raise Refusal("give a list, even of one network", field="networks")
+    rows, found = cache(probes), []
+    for i, network in enumerate(networks):
+        try:
+            found.append(_json(network, rows))
+        except (Refusal, ValueError, OSError) as error:
+            raise Refusal(str(error), field=f"networks.{i}") from error
+    return found
+
+
+def packed_if_array(value: Any) -> Any:
+    if not hasattr(value, "__array__"):
+        return value
+    import numpy as np
+
+    array = np.asarray(value.detach().cpu() if hasattr(value, "detach") else value)
+    return packed(array) if array.dtype.kind in "biuf" and array.size and 0 < array.ndim <= 3 else array.tolist()
+
+
+def _json(network: Any, probes: Callable[[], Any]) -> Any:
+    if isinstance(network, Mapping):
+        return _with_arrays(network)
+    if isinstance(network, str) and network.lstrip().startswith("{"):
+        return network_in(".json", network.encode())
+    if isinstance(network, str | Path):
+        return _file(Path(network))
+    if isinstance(network, bytes):
+        return network_in(".onnx", no_pickle(network))
+    if isinstance(network, BaseModel):
+        return network
+    if hasattr(network, "model_proto"):  # what torch.onnx.export returns
+        return _json(network.model_proto, probes)
+    if hasattr(network, "SerializeToString"):
+        return _json(network.SerializeToString(), probes)
+    if hasattr(network, "coefs_"):
+        names = [network.activation] * (len(network.coefs_) - 1) + [network.out_activation_]
+        layers = [
+            {"weights": weights.T, "bias": bias, "activation": SKLEARN_NAMES.get(name, name)}
+            for weights, bias, name in zip(network.coefs_, network.intercepts_, names, strict=True)
+        ]
+        return _with_arrays({"kind": "mlp", "layers": layers})
+    if hasattr(network, "activate") and _library(network) == "neat":
+        from neat.export import export_network_json  # type: ignore[import-untyped]
+
+        return _json(export_network_json(network), probes)
+    if callable(network):
+        outputs = _run_module(network, probes()) if hasattr(network, "named_modules") else network(probes().copy())
+        return _computed(outputs, len(probes()))
+    raise Refusal(f"a {type(network).__name__} is no network; give JSON, ONNX, a torch module or a function")
+
+
+def _library(value: Any) -> str:
+    return type(value).__module__.partition(".")[0]
+
+
+def _with_arrays(network: Mapping[str, Any]) -> Any:
+    kind, layers = network.get("kind"), network.get("layers")
+    if kind == "phenotype":
+        return {name: packed_if_array(value) for name, value in network.items()}
+    if kind == "onnx" and isinstance(data := network.get("data"), bytes | Path):
+        return {**network, "data": _json(data, list)["data"]}
+    if kind not in ("mlp", "population") or not (isinstance(layers, list) and all(type(x) is dict for x in layers)):
+        return network
+    if kind == "mlp":
+        sizes = [getattr(layer.get(name), "nbytes", 0) for layer in layers for name in ("weights", "bias")]
+        if sum(sizes) < PACKED_BYTES or not all(sizes):
+            return network
+        layers = [{**layer, "weights": layer["weights"][None], "bias": layer["bias"][None]} for layer in layers]
+    stacks = [{name: packed_if_array(value) for name, value in layer.items()} for layer in layers]
+    return {**network, "kind": "population", "layers": stacks}
+
+
+def _file(path: Path) -> Any:
+    data = no_pickle(path.read_bytes())
+    # A tensor names its own file under this key. Without onnx here, the service's refusal gives the remedy.
+    if path.suffix.lower() != ".json" and b"location" in data and find_spec("onnx"):
+        import onnx
+
+        try:
+            data = onnx.load(path, format="protobuf").SerializeToString()
+        except Exception as error:  # protobuf's errors and onnx's share no other base
+            raise Refusal(f"{path.name} can't be read with its weights: {error}") from error
+    return network_in(path.name, data)
+
+
+def _run_module(module: Any, probes: Any) -> Any:
+    """It runs here, since sending it would take a pickle, or an export that takes seconds."""
+    import torch
+
+    like = next((each for each in (*module.parameters(), *module.buffers()) if each.is_floating_point()), None)
+    x = torch.tensor(probes).to(torch.empty(0) if like is None else like)
+    training = [part for part in module.modules() if part.training]
+    try:
+        for part in training:
+            part.training = False
+        with torch.no_grad():
+            outputs = module(x)
+    except RuntimeError as error:
+        raise Refusal(f"the module fails on probes of the shape {tuple(x.shape)}: {error}") from error
+    finally:
+        for part in training:
+            part.training = True
+    return outputs
+
+
+def _computed(outputs: Any, count: int) -> dict[str, Any]:
+    if hasattr(outputs, "detach") and outputs.element_size() < 4:
+        outputs = outputs.float()  # NumPy lacks bfloat16
+    if getattr(outputs, "shape", ())[:1] != (count,):
+        gives = f"the shape {tuple(outputs.shape)}" if hasattr(outputs, "shape") else f"a {type(outputs).__name__}"
+        raise Refusal(f"it gives {gives}; wrap it, so that it gives one array with a row for each of {count} probes")
+    return {"kind": "phenotype", "values": packed_if_array(outputs.reshape(count, -1))}
