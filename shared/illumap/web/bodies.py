@@ -42,9 +42,9 @@ def validated(kind: type[M], fields: Any) -> M:
         raise HTTPError(422) from invalid
 
 
-def takes(body: type[BaseModel], form: type[BaseModel] | None = None, file: str = "") -> dict[str, Any]:
+def takes(body: type[BaseModel] | None, form: type[BaseModel] | None = None, file: str = "") -> dict[str, Any]:
     """The `extensions` of a route with such a body. `file` describes the form's file."""
-    content = {"application/json": _inlined(body)}
+    content = {"application/json": _inlined(body)} if body else {}
     if form:
         schema = content["multipart/form-data"] = _inlined(form)
         schema["properties"]["file"] = {"type": "string", "format": "binary", "description": file}
