@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from illumap.arrays import Bools, Ints
 from illumap.contracts.evolution import Grid
+from illumap.contracts.networks import Dcgpann
 from illumap.errors import Refusal
 
 FUNCTIONS = ("sigmoid", "tanh", "relu", "elu", "isru", "sum")
@@ -83,6 +84,22 @@ def depths(grid: Grid, networks: Networks) -> Ints:
         sources = networks["connections"][:, start : start + grid.rows]
         found[:, grid.inputs + start :][:, : grid.rows] = 1 + found[each[:, None, None], sources].max(axis=2)
     return found[each[:, None], networks["outputs"]].max(axis=1)
+
+
+def describe(grid: Grid, networks: Networks, *, softmax: bool) -> Dcgpann:
+    """The first network's active nodes."""
+    network, nodes = networks[0], np.flatnonzero(active(grid, networks[:1]))
+    addresses = np.arange(grid.inputs + grid.nodes)
+    addresses[grid.inputs + nodes] = grid.inputs + np.arange(len(nodes))
+    return Dcgpann(
+        inputs=grid.inputs,
+        functions=[FUNCTIONS[function] for function in network["functions"][nodes]],
+        connections=addresses[network["connections"][nodes]].tolist(),
+        weights=network["weights"][nodes].tolist(),
+        biases=network["biases"][nodes].tolist(),
+        outputs=addresses[network["outputs"]].tolist(),
+        softmax=softmax,
+    )
 
 
 def unpack(grid: Grid, data: bytes, *, field: str = "networks") -> Networks:

@@ -12,6 +12,7 @@ from illumap.contracts.studies import MAX_GIVEN, Given
 from illumap.errors import Refusal, refusal_of
 from illumap.search import studies, trials
 from illumap.search.outcomes import Judge
+from illumap.search.problems.evolve import refuse_in_evolution
 from illumap.space import Setting, Space
 from illumap.store import tables
 from illumap.store.records import find
@@ -29,6 +30,7 @@ class Earlier(NamedTuple):
 
 
 def as_trials(definition: Definition, samples: Iterable[Earlier]) -> list[trials.New]:
+    refuse_in_evolution(definition, "earlier samples")
     space, judge = Space(definition.parameters), Judge(definition)
     new = []
     for where, parameters, values, reason in samples:

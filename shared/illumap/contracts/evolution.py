@@ -1,10 +1,11 @@
 """Evolving networks for a table: its data set, the training of a population, and the study's settings."""
 
+from base64 import b64decode, b64encode
 from typing import Annotated, Literal
 
-from pydantic import ConfigDict, Field
+from pydantic import BeforeValidator, Field, PlainSerializer
 
-from illumap.contracts.base import Id, Number, Page, Request
+from illumap.contracts.base import Id, Job, Number, Page, Reply, Request
 from illumap.contracts.models import Columns, Names, Sheet
 
 MIN_ROWS = 20
@@ -15,7 +16,7 @@ MAX_DATASET_CELLS = 2**25  # rows x (inputs + outputs)
 MAX_POPULATION = 1024
 MAX_POPULATION_BYTES = 16 * 2**20
 MAX_EPOCHS = 10_000
-MAX_GENERATIONS = 100_000
+GENERATIONS = 50  # that the default budget pays for
 PHENOTYPE_VALUES = 1024  # of a network in training, at most
 
 Task = Literal["classify", "regress"]
@@ -26,8 +27,11 @@ Seed = Annotated[int, Field(ge=0, lt=2**63)]
 Rows = Annotated[int, Field(ge=1, le=128)]
 Levels = Annotated[int, Field(ge=1, le=32)]
 Arity = Annotated[int, Field(ge=1, le=256)]
-
-BINARY = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+Binary = Annotated[
+    bytes,
+    BeforeValidator(lambda data: b64decode(data, validate=True) if isinstance(data, str) else data),
+    PlainSerializer(lambda data: b64encode(data).decode(), str, when_used="json"),
+]
 
 
 class DatasetForm(Columns, Sheet):
@@ -62,6 +66,10 @@ class Category(Request):
     def width(self) -> int:
         return len(self.choices)
 
+    @property
+    def index(self) -> dict[str, int]:
+        return {spelling: i for i, spellings in enumerate(self.choices) for spelling in spellings}
+
 
 class Encoding(Request):
     """From a table's columns to a network's inputs, and from its outputs to the target."""
@@ -80,6 +88,10 @@ class Encoding(Request):
     def outputs(self) -> int:
         return len(self.classes or [self.target])
 
+    @property
+    def task(self) -> Task:
+        return "classify" if self.classes else "regress"
+
 
 class Split(Request):
     """Counts of rows, which are stored in this order."""
@@ -88,12 +100,21 @@ class Split(Request):
     validation: int = Field(ge=1, description="They stop the training, and select among networks.")
     test: int = Field(ge=1, description="They only score the network that was selected.")
 
+    @property
+    def rows(self) -> int:
+        return self.training + self.validation + self.test
+
 
 class Contents(Request):
     encoding: Encoding
     split: Split
     ignored: dict[str, str] = Field(description="The columns that were left out unasked, each with the reason.")
     unlabelled: int = Field(ge=0, description="Rows that were left out because their target is missing.")
+
+    @property
+    def probes(self) -> int:
+        """On so many of the first training rows, a network's outputs are its phenotype."""
+        return min(self.split.training, PHENOTYPE_VALUES // self.encoding.outputs)
 
 
 class Dataset(Contents):
@@ -126,6 +147,74 @@ class Schedule(Request):
     decay: float = Field(1, ge=0, le=1e6, description="Weight decay, times the number of training rows.")
 
 
+class Population(Request):
+    grid: Grid
+    networks: Binary = Field(
+        max_length=MAX_POPULATION_BYTES, description="Their records, as `illumap.dcgp.record` has them, in base64."
+    )
+
+
+class TrainingRequest(Population, Schedule):
+    dataset: Id
+    seed: Seed = Field(0, description="Of the order of the rows.")
+    study: Id | None = Field(None, description="The study that it is for, and is deleted with.")
+    phenotypes: bool = Field(False, description="Also sample each trained network on training rows.")
+
+
+class Trained(Reply):
+    """For each network. A figure is null where the training diverged."""
+
+    networks: Binary
+    fitness: list[float | None]
+    validation_loss: list[float | None]
+    training_loss: list[float | None]
+    epochs: list[int]
+    phenotypes: Binary | None = Field(None, description="Little-endian float32, network by network.")
+
+
+class Training(Job):
+    result: Trained | None = None
+
+
+class Metrics(Reply):
+    log_loss: float | None = None
+    accuracy: float | None = None
+    rmse: float | None = None
+    mae: float | None = None
+    r2: float | None = None
+
+
+class Score(Reply):
+    """On the test rows, which neither training nor selection saw."""
+
+    target: str
+    task: Task
+    rows: int
+    network: Metrics
+    baseline: Metrics = Field(description="Of predicting the training rows' shares of the classes, or their mean.")
+
+
+class SampleScore(Score):
+    sample: int
+
+
+class Part(Request):
+    """In an exported evolution, a piece of the data set's rows."""
+
+    data: Binary
+
+
+class Weights(Request):
+    """In an exported evolution, a sample's network."""
+
+    network: Binary
+    phenotype: Binary | None = None
+
+
+class Choice(Request):
+    sample: int | None = Field(None, ge=0, le=2**31 - 1, description="Its id; by default the fittest.")
+
+
 class Evolution(Schedule):
     """What the problem `evolve` searches. The grid's size follows from the data set unless it is given."""
 
@@ -145,3 +234,14 @@ class Evolution(Schedule):
     def batch(self) -> int:
         """The samples of one generation."""
         return self.children if self.assist == "none" else min(self.trained, self.children)
+
+    def grid(self, encoding: Encoding) -> Grid:
+        """Wide tables get more connections into a node, and many classes more nodes."""
+        return Grid(
+            inputs=encoding.inputs,
+            outputs=encoding.outputs,
+            rows=self.rows or min(max(8, encoding.outputs, encoding.inputs // 4), max(32, encoding.outputs)),
+            columns=self.columns,
+            levels_back=self.levels_back,
+            arity=self.arity or min(max(8, encoding.inputs // 2), 64),
+        )

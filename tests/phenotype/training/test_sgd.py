@@ -47,6 +47,8 @@ def test_training_equals_torchs_autograd_and_sgd(outputs):
         optimiser, rng = torch.optim.SGD(free, lr=0.05, momentum=0.9, weight_decay=2 / 75), np.random.default_rng(7)
         epochs = []
         for _ in range(3):
+            if outputs == 1:
+                optimiser.param_groups[0]["weight_decay"] = 2 / 75 * min([1, *(epoch[0] for epoch in epochs)])
             for rows in np.split(rng.permutation(75), [32, 64]):
                 optimiser.zero_grad()
                 loss = summed(forward(network, weights, biases, training.x[rows]), training.y[rows])

@@ -15,6 +15,7 @@ from illumap.simd.vector import broadcast, lanes, load, roll, store, where
 BATCH = 32
 MOMENTUM = 0.9
 MAX_NORM = 1.0  # of a batch's gradient, so that no network diverges
+MIN_GAIN = 1e-3  # the share by which an epoch must lower the loss to count as progress
 
 f = np.float32
 
@@ -36,6 +37,19 @@ class Scratch(NamedTuple):
     slopes: Any
     deltas: Any
     gradient: Any
+
+
+class Course(NamedTuple):
+    """Each network's training so far. Its parameters are, for each node, the weights and then the bias."""
+
+    parameters: Any
+    speeds: Any
+    decays: Any
+    best: Any
+    losses: Any
+    epochs: Any
+    idle: Any
+    """Epochs since the last progress."""
 
 
 @inline
@@ -149,60 +163,81 @@ def _backward(wiring: Wiring, n: int, parameters: Any, scratch: Scratch) -> None
 
 
 @inline
-def _step(parameters: Any, velocity: Any, decays: Any, gradient: Any, rate: Any) -> None:
-    squares = broadcast(f(0))
+def _step(course: Course, n: int, gradient: Any, rate: Any, noise: Any) -> None:
+    parameters, squares = course.parameters[n], broadcast(f(0))
     for at in range(0, len(parameters), WIDTH):
         squares = squares + load(gradient, at) * load(gradient, at)
     scale = f(MAX_NORM / max(math.sqrt(_total(squares)), MAX_NORM))
     for at in range(0, len(parameters), WIDTH):
-        pull = load(gradient, at) * scale + load(decays, at) * load(parameters, at)
-        speed = load(velocity, at) * f(MOMENTUM) + pull
-        store(velocity, at, speed)
+        pull = load(gradient, at) * scale + load(course.decays[n], at) * noise * load(parameters, at)
+        speed = load(course.speeds[n], at) * f(MOMENTUM) + pull
+        store(course.speeds[n], at, speed)
         store(parameters, at, load(parameters, at) - speed * rate)
         store(gradient, at, f(0))
 
 
+@inline
+def _loss(wiring: Wiring, n: int, parameters: Any, batches: Any, scratch: Scratch) -> float:
+    """The mean cross-entropy or squared error."""
+    outputs, loss, rows = wiring.outputs[n], 0.0, 0.0
+    for batch in batches:
+        _forward(wiring, n, parameters, batch, scratch)
+        for lane in range(0, BATCH, WIDTH):
+            share, losses = load(batch, len(batch) - BATCH + lane), broadcast(f(0))
+            top, total = _softmax(outputs, scratch.values, lane)
+            for k in range(len(outputs)):
+                output = load(scratch.values, outputs[k] * BATCH + lane)
+                target = load(batch, (wiring.inputs + k) * BATCH + lane)
+                miss = output - target
+                losses = losses + ((top - output) * target if wiring.classifies else miss * miss)
+            loss, rows = loss + _total(losses * share), rows + _total(share)
+            if wiring.classifies:
+                product = 1.0  # one logarithm serves all lanes
+                for each in lanes((total - f(1)) * share + f(1)):
+                    product *= each
+                loss += math.log(product)
+    return loss / rows
+
+
+@kernel
+def deal(rows: Any, order: Any, batches: Any) -> None:
+    """Fills batches that are all padding."""
+    for i in range(len(order)):
+        row, places = rows[order[i]], batches[i // BATCH, i % BATCH :]
+        for column in range(len(row)):
+            places[column * BATCH] = row[column]
+
+
+@kernel
+def measure(wiring: Wiring, parameters: Any, batches: Any, scratch: Scratch, losses: Any) -> None:
+    for n in range(len(losses)):
+        losses[n] = _loss(wiring, n, parameters[n], batches, scratch)
+
+
 @kernel
 def descend(
-    wiring: Wiring,
-    chosen: Any,
-    parameters: Any,
-    speeds: Any,
-    decays: Any,
-    rate: Any,
-    batches: Any,
-    scratch: Scratch,
+    wiring: Wiring, course: Course, epochs: Any, checks: Any, rate: Any, patience: int, scratch: Scratch
 ) -> None:
-    """One epoch of each chosen network. Its parameters are, for each node, the weights and then the bias."""
-    for n in chosen:
-        for batch in batches:
-            _forward(wiring, n, parameters[n], batch, scratch)
-            _blame(wiring, n, batch, scratch)
-            _backward(wiring, n, parameters[n], scratch)
-            _step(parameters[n], speeds[n], decays[n], scratch.gradient, rate)
-
-
-@kernel
-def measure(wiring: Wiring, chosen: Any, parameters: Any, batches: Any, scratch: Scratch, sums: Any) -> None:
-    """Adds up each chosen network's cross-entropy or squared error."""
-    for i, n in enumerate(chosen):
-        outputs = wiring.outputs[n]
-        for batch in batches:
-            _forward(wiring, n, parameters[n], batch, scratch)
-            for lane in range(0, BATCH, WIDTH):
-                share, losses = load(batch, len(batch) - BATCH + lane), broadcast(f(0))
-                top, total = _softmax(outputs, scratch.values, lane)
-                for k in range(len(outputs)):
-                    output = load(scratch.values, outputs[k] * BATCH + lane)
-                    target = load(batch, (wiring.inputs + k) * BATCH + lane)
-                    miss = output - target
-                    losses = losses + ((top - output) * target if wiring.classifies else miss * miss)
-                sums[i] += _total(losses * share)
-                if wiring.classifies:
-                    product = 1.0  # one logarithm serves all lanes
-                    for each in lanes((total - f(1)) * share + f(1)):
-                        product *= each
-                    sums[i] += math.log(product)
+    """Takes each network through each epoch's batches, until it runs out of patience with its loss on `checks`."""
+    for n in range(len(course.parameters)):
+        parameters = course.parameters[n]
+        for batches in epochs:
+            if course.idle[n] >= patience:
+                break
+            # A prior counts against a squared error as much as there is noise.
+            noise = f(1 if wiring.classifies else min(course.losses[n], 1))
+            for batch in batches:
+                _forward(wiring, n, parameters, batch, scratch)
+                _blame(wiring, n, batch, scratch)
+                _backward(wiring, n, parameters, scratch)
+                _step(course, n, scratch.gradient, rate, noise)
+            loss = _loss(wiring, n, parameters, checks, scratch)
+            course.epochs[n] += 1
+            course.idle[n] = 0 if loss < (1 - MIN_GAIN) * course.losses[n] else course.idle[n] + 1
+            if loss < course.losses[n]:
+                course.losses[n] = loss
+                for at in range(0, len(parameters), WIDTH):
+                    store(course.best[n], at, load(parameters, at))
 
 
 @kernel

@@ -43,7 +43,7 @@ def read_dataset(file: File, form: DatasetForm) -> tuple[Contents, NDArray[np.fl
     target = form.target[0]
     table, unlabelled = _labelled(file, form)
     inputs = form.inputs or [name for name in table.columns if name not in (target, *form.ignore)]
-    ignored = {name: "it identifies rows" for name in inputs if _is_id(table, name, form)}
+    ignored = {name: "names or numbers of rows" for name in inputs if _is_id(table, name, form)}
     inputs, cells = [name for name in inputs if name not in ignored], Cells(table, field="file")
     texts = {name for name in inputs if name in form.categories or cells.is_text(name)}
     if not (target_is_text := _is_label(table, target, form)) and cells.is_text(target):
@@ -58,7 +58,7 @@ def read_dataset(file: File, form: DatasetForm) -> tuple[Contents, NDArray[np.fl
     for name in inputs:
         column = _category(table, name, training) if name in texts else _scaling(name, numbers[name][training])
         if column is None:
-            ignored[name] = "it tells no training rows apart"
+            ignored[name] = "constant, or with no repeated text, in the training rows"
         else:
             columns.append(column)
     _check_size(columns, len(order), len(classes or [target]))
@@ -173,7 +173,7 @@ def _category(table: Table, name: str, training: Ints) -> Category | None:
 
 def _encoded(column: Numbers | Category, cells: Any) -> NDArray[Any]:
     if isinstance(column, Category):
-        index = {spelling: i for i, spellings in enumerate(column.choices) for spelling in spellings}
+        index = column.index
         return np.array([index.get(cell, -1) for cell in cells])[:, None] == np.arange(column.width)
     scaled = np.nan_to_num(np.clip((cells - column.centre) * column.factor, -CLIP, CLIP))
     return np.stack([scaled, np.isnan(cells)][: column.width], axis=1)

@@ -14,7 +14,8 @@ from illumap.phenotype.training import kernels
 from illumap.phenotype.training.kernels import BATCH
 
 LINE = 16  # floats in a cache line, and in the widest vector
-MIN_GAIN = 1e-3  # the share by which an epoch must lower the loss to count as progress
+BLOCK_ROWS = 2048  # a small table's epochs go to the kernel several at a time
+EXACT = 1e-12  # a squared error below which float32 tells no fits apart
 
 
 class Examples(NamedTuple):
@@ -29,6 +30,9 @@ class Trained(NamedTuple):
     """Each with the weights of its best epoch."""
     losses: Floats
     """On the validation rows: the mean cross-entropy or squared error. Infinite if it never was a number."""
+    training_losses: Floats
+    fitness: Floats
+    """Nats a row, on both sets of rows, to describe the targets and the network: lower is better."""
     epochs: Ints
 
 
@@ -51,29 +55,27 @@ def train(
     `decay` is the precision of a normal prior on the parameters, so it counts less the more rows there are.
     """
     wiring, scratch, rng = _wiring(grid, networks, classifies), _scratch(grid), np.random.default_rng(seed)
-    rows, checks = _rows(grid, training, classifies), _batches(_rows(grid, validation, classifies))
-    parameters = _flat(grid, networks["weights"], networks["biases"])
-    decays = dcgp.active(grid, networks) * decay / len(rows)
-    decays = _flat(grid, decays[:, :, None], decays)
-    speeds, best = _zeros(*parameters.shape), parameters.copy()
-    losses, (spent, gained) = np.full(len(networks), np.inf), np.zeros((2, len(networks)), np.int64)
-    live = np.arange(len(networks))
-    for epoch in range(1, epochs + 1):
-        batches, latest = _batches(rows[rng.permutation(len(rows))]), np.zeros(len(live))
-        kernels.descend(wiring, live, parameters, speeds, decays, np.float32(rate), batches, scratch)
-        kernels.measure(wiring, live, parameters, checks, scratch, latest)
-        latest /= len(validation.x)
-        spent[live] = epoch
-        gained[live[latest < (1 - MIN_GAIN) * losses[live]]] = epoch
-        better = live[improved := latest < losses[live]]
-        best[better], losses[better] = parameters[better], latest[improved]
-        if not len(live := live[epoch - gained[live] < (patience or epochs)]):
-            break
+    rows, active, count = _rows(grid, training, classifies), dcgp.active(grid, networks), len(networks)
+    checks, decays = _batches(_rows(grid, validation, classifies)), active * decay / len(rows)
+    parameters, best = (_flat(grid, networks["weights"], networks["biases"]) for _ in range(2))
+    decays, speeds = _flat(grid, decays[:, :, None], decays), _zeros(*parameters.shape)
+    course = kernels.Course(parameters, speeds, decays, best, np.full(count, np.inf), *np.zeros((2, count), np.int64))
+
+    patience, block = patience or epochs, max(BLOCK_ROWS // len(rows), 1)
+    while (course.idle < patience).any() and (left := min(epochs - course.epochs.max(), block)):
+        dealt = np.stack([_batches(rows, rng.permutation(len(rows))) for _ in range(left)])
+        kernels.descend(wiring, course, dealt, checks, np.float32(rate), patience, scratch)
         meanwhile()
 
     trained, nodes = networks.copy(), _by_node(grid, best)
     trained["weights"], trained["biases"] = nodes[:, :, :-1], nodes[:, :, -1]
-    return Trained(trained, losses, spent)
+    kernels.measure(wiring, best, _batches(rows), scratch, fitted := np.empty(count))
+    # Selecting on the validation loss alone soon learns the validation rows. So a node costs a nat, as in AIC.
+    seen = len(rows) + len(validation.x)
+    loss = (fitted * len(rows) + course.losses * len(validation.x)) / seen
+    cost = (active * (1 + decay / 2 * np.square(nodes, dtype=float).sum(axis=2))).sum(axis=1)
+    fitness = (loss if classifies else np.log(2 * np.pi * np.e * (loss + EXACT)) / 2) + cost / seen
+    return Trained(trained, course.losses, fitted, np.nan_to_num(fitness, nan=np.inf, posinf=np.inf), course.epochs)
 
 
 def outputs(grid: Grid, networks: Networks, x: NDArray[Any]) -> NDArray[np.float32]:
@@ -101,10 +103,10 @@ def _rows(grid: Grid, examples: Examples, classifies: bool) -> NDArray[np.float3
     return np.hstack([examples.x, y == np.arange(grid.outputs) if classifies else y, np.ones_like(y)], dtype=np.float32)
 
 
-def _batches(rows: NDArray[Any]) -> NDArray[np.float32]:
-    padded = np.zeros((-(-len(rows) // BATCH), BATCH, rows.shape[1]), np.float32)
-    padded.reshape(-1, rows.shape[1])[: len(rows)] = rows
-    return np.ascontiguousarray(padded.mT).reshape(len(padded), -1)
+def _batches(rows: NDArray[Any], order: Ints | None = None) -> NDArray[np.float32]:
+    batches = np.zeros((-(-len(rows) // BATCH), rows.shape[1] * BATCH), np.float32)
+    kernels.deal(np.require(rows, np.float32, ("C", "W")), np.arange(len(rows)) if order is None else order, batches)
+    return batches
 
 
 def _flat(grid: Grid, weights: NDArray[Any], biases: NDArray[Any]) -> NDArray[np.float32]:

@@ -1,0 +1,1 @@
+"""The problem `evolve`: dCGPANN networks for a table, which the phenotype service trains."""
