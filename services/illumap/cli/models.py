@@ -11,18 +11,18 @@ Sheet = Annotated[str | None, typer.Option(help="Of a workbook.", show_default="
 CHOSEN = "chosen from the data"
 
 
-def _columns(help: str, *names: str) -> typer.models.OptionInfo:
+def columns_option(help: str, *names: str) -> typer.models.OptionInfo:
     return typer.Option(*names, help=f"{help} Repeat it for several.", metavar="COLUMN", show_default=False)
 
 
 @app.command()
 def fit(
     table: Annotated[Path, typer.Argument(help="A CSV or .xlsx table with named columns, or an .npz with x and y.")],
-    target: Annotated[list[str] | None, _columns("The column to predict.")] = None,
-    inputs: Annotated[list[str] | None, _columns("A column to predict from, in place of all.", "--input")] = None,
-    ignore: Annotated[list[str] | None, _columns("A column to leave out.")] = None,
-    categories: Annotated[list[str] | None, _columns("An input whose numbers are labels.", "--category")] = None,
-    y_std: Annotated[list[str] | None, _columns("The standard deviation of a target's noise, if known.")] = None,
+    target: Annotated[list[str] | None, columns_option("The column to predict.")] = None,
+    inputs: Annotated[list[str] | None, columns_option("A column to predict from, in place of all.", "--input")] = None,
+    ignore: Annotated[list[str] | None, columns_option("A column to leave out.")] = None,
+    categories: Annotated[list[str] | None, columns_option("An input whose numbers are labels.", "--category")] = None,
+    y_std: Annotated[list[str] | None, columns_option("The standard deviation of a target's noise, if known.")] = None,
     sheet: Sheet = None,
     kind: Annotated[str, typer.Option(help="auto, gp, kpls, kplsk or linear.")] = "auto",
     kernel: Annotated[

@@ -26,7 +26,7 @@ def run_study(plan: Plan, settings: Settings, *, out: Path, workers: int | None,
     options = {"port": port, "engine": plan.engine, "simulates": bool(plan.engine), "workers": workers}
     with working(settings, out=out, **options) as (stack, client):
         definition = plan.definition(client)
-        handle = _find_or_create(client, _keeping_busy(stack, definition, plan), plan)
+        handle = find_or_create(client, _keeping_busy(stack, definition, plan), plan)
         _write(handle, finish(handle, stack), out)
 
 
@@ -55,12 +55,12 @@ def _keeping_busy(stack: Stack, definition: Definition, plan: Plan) -> Definitio
     return definition.model_copy(update={"strategy": definition.strategy.model_copy(update={"overlap": overlap})})
 
 
-def _find_or_create(client: Client, definition: Definition, plan: Plan) -> StudyHandle:
+def find_or_create(client: Client, definition: Definition, plan: Plan | None = None) -> StudyHandle:
     """The same study at a budget no larger, carried on; else a new one."""
-    start_from = plan.start_from
+    start_from, derived = (plan.start_from, plan.derived) if plan else (None, set())
 
     def identity(of: Definition) -> dict[str, object]:
-        return of.model_dump(exclude={"budget": True, "strategy": plan.derived, "reference": {"baseline"}})
+        return of.model_dump(exclude={"budget": True, "strategy": derived, "reference": {"baseline"}})
 
     same = [
         s

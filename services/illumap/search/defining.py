@@ -76,6 +76,8 @@ def _check(definition: Definition, problem: Problem | None) -> None:
         raise Refusal("sail needs a problem whose features are all cheap; use sphen or auto", field="strategy")
     if definition.simulation is not None and not (problem and problem.simulates):
         raise Refusal("only the wind problems run simulations; leave this out", field="simulation")
+    if definition.evolution is not None and definition.problem != "evolve":
+        raise Refusal("only the problem evolve has an evolution; leave this out", field="evolution")
     if definition.maze is not None and definition.problem != "maze":
         raise Refusal("only the problem maze has a maze; leave this out", field="maze")
     if definition.designs is not None and not (problem and problem.on_a_site):

@@ -8,6 +8,7 @@ from illumap.context import Context
 from illumap.contracts.results import View
 from illumap.jobs.job import Handler, Job, Superseded
 from illumap.search import studies
+from illumap.search.evolution.runner import Evolving
 from illumap.search.findings import Findings
 from illumap.search.prediction import predict_map
 from illumap.search.problems import PROBLEMS
@@ -59,6 +60,8 @@ def _runner_of(context: Context, study: Row) -> Runner:
         return External(context, study)
     if study.definition["designs"]:
         return Sited(context, study)
+    if study.definition["evolution"]:
+        return Evolving(context, study)
     if study.definition["maze"]:
         return Driven(context, study)
     return (Computed if PROBLEMS[study.definition["problem"]].evaluate else Simulated)(context, study)

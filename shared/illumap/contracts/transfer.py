@@ -6,6 +6,7 @@ from pydantic import Field
 
 from illumap.contracts.base import Name, Number, Request
 from illumap.contracts.definitions import MAX_BUDGET, MAX_PARAMETERS, MAX_VALUES, Definition
+from illumap.contracts.evolution import Contents, Weights
 from illumap.contracts.strategies import MAX_BATCH
 from illumap.contracts.studies import MAX_FOCUS, GivenValues, Reason, TrialId
 
@@ -20,6 +21,7 @@ class Header(Request):
     trials: int = Field(ge=0, le=2 * MAX_BUDGET)
     given: int = Field(ge=0)
     focus: list[TrialId] = Field(max_length=MAX_FOCUS)
+    dataset: Contents | None = Field(None, description="An evolution's. Its rows follow, as lines of `Part`.")
 
 
 class Batch(Request):
@@ -36,3 +38,4 @@ class Line(Request):
     reason: Reason | None = None
     predicted: dict[Name, Number] | None = Field(None, max_length=MAX_VALUES)
     batch: Batch | None = None
+    weights: Weights | None = None
