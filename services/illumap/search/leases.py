@@ -15,8 +15,14 @@ from illumap.store.tables import trials as table
 c = table.c
 
 
-def take(connection: sa.Connection, study: Row, count: int, *, lease: str, seconds: float) -> Sequence[Row] | None:
-    """Leases `count` trials, or all that the budget still allows. None means that a worker must choose more first."""
+def take(
+    connection: sa.Connection, study: Row, count: int, *, lease: str, seconds: float, demand: int
+) -> Sequence[Row] | None:
+    """Leases `count` trials, or all that the budget still allows. None means that a worker must choose more first.
+
+    It is then to choose enough for the `demand` of all who wait. Orders don't add up, or a caller who gives up and
+    asks again would have the whole budget chosen before its first result.
+    """
     _require_external(study)
     if study.state == "done":
         return []
@@ -29,8 +35,8 @@ def take(connection: sa.Connection, study: Row, count: int, *, lease: str, secon
         connection, study, sa.or_(c.lease_ends.is_(None), c.lease_ends <= time), limit=count
     )
     repeated = bool(rows) and rows[0].lease == lease
-    if not repeated and (short := min(count - len(rows), studies.unissued(study))) > 0:
-        studies.update(connection, study.id, wanted=min(study.wanted + short, studies.unissued(study)))
+    if not repeated and len(rows) < count and (unissued := studies.unissued(study)) > 0:
+        studies.update(connection, study.id, wanted=min(max(study.wanted, demand - len(rows)), unissued))
         return None
     trials.amend(connection, study.id, [row.id for row in rows], lease=lease, lease_ends=time + seconds)
     return rows

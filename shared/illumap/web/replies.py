@@ -2,7 +2,8 @@
 
 import time
 import uuid
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 from urllib.parse import urlencode
 
@@ -19,21 +20,28 @@ from illumap.web.app import context
 T = TypeVar("T")
 
 
-def wait_until(look: Callable[[], T], ready: Callable[[T], bool], seconds: float) -> T:
-    """What `look` last saw. Waiters hold no connection, and are too few to use up the server's threads."""
-    if ready(seen := look()) or seconds <= 0:
-        return seen
+@contextmanager
+def waiting() -> Iterator[None]:
+    """Waiters hold no connection, and are too few to use up the server's threads."""
     waiters = current_app.extensions["waiters"]
     if not waiters.acquire(blocking=False):
         raise Unavailable(f"{MAX_WAITERS} requests are waiting already; try again, or call without waiting")
     try:
+        yield
+    finally:
+        waiters.release()
+
+
+def wait_until(look: Callable[[], T], ready: Callable[[T], bool], seconds: float) -> T:
+    """What `look` last saw."""
+    if ready(seen := look()) or seconds <= 0:
+        return seen
+    with waiting():
         start = time.monotonic()
         while not ready(seen) and (waited := time.monotonic() - start) < min(seconds, MAX_WAIT_SECONDS):
             time.sleep(min(0.005 + waited / 10, 0.5))  # adds a tenth to the wait at most
             seen = look()
         return seen
-    finally:
-        waiters.release()
 
 
 def awaited(table: sa.Table, id: str, seconds: float) -> Row:

@@ -20,10 +20,14 @@ from illumap.store import tables
 from illumap.store.database import Row
 from illumap.store.records import find
 from illumap.web.app import context
+from illumap.web.lines import Lines
 from illumap.web.openapi import file_of, takes_file
 from illumap.web.replies import attachment, idempotency_key, is_repeat, next_path, wait_until
 
 blueprint = APIBlueprint("trials", __name__, tag="Trials and samples")
+
+NOT_READY = "the trials are still being chosen; ask again"
+_askers, _tellers = Lines(NOT_READY), Lines("the store is too busy to take the results; tell them again")
 
 
 @blueprint.post("/studies/<id>/ask")
@@ -33,13 +37,17 @@ def ask(id: str, body: Ask) -> Leased:
     """Lease trials to evaluate"""
     lease = idempotency_key() or studies.new_id()
     ends = time.monotonic() + min(body.wait, MAX_WAIT_SECONDS)
-    while True:
-        with studies.changing(context(), id) as (connection, study):
-            seconds = body.lease_seconds or study.definition["evaluator"]["lease_seconds"]
-            rows = leases.take(connection, study, body.count, lease=lease, seconds=seconds)
-        if rows is not None:
-            return Leased(trials=trials.as_trials(_space(study), rows), lease=lease)
-        _await_trials(study, ends - time.monotonic())
+    with _askers.turn(id, seconds=min(body.wait + 1, MAX_WAIT_SECONDS), demand=body.count):
+        while True:
+            with studies.changing(context(), id) as (connection, study):
+                seconds = body.lease_seconds or study.definition["evaluator"]["lease_seconds"]
+                rows = leases.take(
+                    connection, study, body.count, lease=lease, seconds=seconds, demand=_askers.demand(id)
+                )
+            if rows is not None:
+                break
+            _await_trials(study, ends - time.monotonic())
+    return Leased(trials=trials.as_trials(_space(study), rows), lease=lease)
 
 
 @blueprint.post("/studies/<id>/tell")
@@ -47,7 +55,7 @@ def ask(id: str, body: Ask) -> Leased:
 @blueprint.output(Receipt)
 def tell(id: str, body: Tell) -> Receipt:
     """Give the results of trials"""
-    with studies.changing(context(), id) as (connection, study):
+    with _tellers.turn(id, seconds=MAX_WAIT_SECONDS), studies.changing(context(), id) as (connection, study):
         return leases.tell(connection, study, body.results)
 
 
@@ -135,7 +143,7 @@ def _await_trials(study: Row, seconds: float) -> None:
         return latest.trials != study.trials or not studies.is_running(latest) or not studies.unissued(latest)
 
     if not moved_on(wait_until(lambda: _study(study.id), moved_on, seconds)):
-        raise Unavailable("the trials are still being chosen; ask again")
+        raise Unavailable(NOT_READY)
 
 
 def _in_cells(predictions: Predictions, cells: list[int] | None) -> list[Any]:
