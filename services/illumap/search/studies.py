@@ -17,8 +17,11 @@ from illumap.errors import Refusal
 from illumap.jobs.job import ACTIVE
 from illumap.search.defining import checked
 from illumap.store.database import Row, now
-from illumap.store.records import find, unknown
+from illumap.store.records import is_id, unknown
 from illumap.store.tables import idempotency_keys, maps, models, studies
+
+_UPDATE = studies.update().where(studies.c.id == sa.bindparam("study")).returning(studies)
+_LOCK = _UPDATE.values(busy=studies.c.busy)
 
 
 def new_id() -> str:
@@ -62,24 +65,27 @@ def unissued(study: Row) -> int:
 
 
 def update(connection: sa.Connection, id: str, **columns: Any) -> Row:
-    study = connection.execute(studies.update().where(studies.c.id == id).values(**columns).returning(studies)).first()
-    if study is None:
-        raise unknown(studies, id)
-    return study
+    return _one(connection, _UPDATE.values(**columns), id)
 
 
 def lock(connection: sa.Connection, id: str) -> Row:
     """The study, which nobody else can change until the transaction ends."""
-    return update(connection, id, busy=studies.c.busy)
+    return _one(connection, _LOCK, id)
+
+
+def _one(connection: sa.Connection, statement: sa.Update, id: str) -> Row:
+    if not (is_id(id) and (study := connection.execute(statement, {"study": id}).first())):
+        raise unknown(studies, id)
+    return study
 
 
 @contextmanager
 def changing(context: Context, id: str) -> Iterator[tuple[sa.Connection, Row]]:
     """A transaction on the locked study, after which its state and its job follow from the change."""
-    if (study := find(context.store, studies, id)).final:
-        raise Refusal(study.reason, status=409)
     with context.store.begin() as connection:
-        yield connection, lock(connection, id)
+        if (study := lock(connection, id)).final:
+            raise Refusal(study.reason, status=409)
+        yield connection, study
         settle(context, connection, lock(connection, id))
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from illumap.store.database import Row
+from illumap.store.database import Row, read
 
 COLUMNS = ("workflow_uuid", "queue_name", "status", "executor_id", "recovery_attempts", "priority", "completed_at")
 # Spelt out, since SQLite uses a partial index only for a query that repeats its condition.
@@ -20,8 +20,7 @@ def jobs_table(dialect: str) -> sa.TableClause:
 
 
 def with_waiting_jobs(store: sa.Engine, queues: Sequence[str]) -> list[str]:
-    with store.connect() as connection:
-        found = connection.execute(_any_waiting(store.dialect.name, tuple(queues))).one()
+    [found] = read(store, _any_waiting(store.dialect.name, tuple(queues)))
     return [queue for queue, has_some in zip(queues, found, strict=True) if has_some]
 
 
@@ -43,8 +42,7 @@ def finished(store: sa.Engine, *, before: float, limit: int) -> list[str]:
 
 def status_of(store: sa.Engine, id: str) -> Row | None:
     jobs = jobs_table(store.dialect.name)
-    with store.connect() as connection:
-        return connection.execute(jobs.select().where(jobs.c.workflow_uuid == id)).first()
+    return next(iter(read(store, jobs.select().where(jobs.c.workflow_uuid == id))), None)
 
 
 @cache
@@ -54,5 +52,4 @@ def _any_waiting(dialect: str, queues: tuple[str, ...]) -> sa.Executable:
 
 
 def _scalars(store: sa.Engine, query: sa.Select[Any]) -> list[str]:
-    with store.connect() as connection:
-        return list(connection.scalars(query))
+    return [value for (value,) in read(store, query)]

@@ -1,9 +1,10 @@
 """Opening the store, and the few statements that differ between SQLite and PostgreSQL."""
 
 import logging
+import math
 import sqlite3
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -48,15 +49,23 @@ def connect(settings: Settings) -> sa.Engine:
     else:
         store = create(
             url,
-            pool_pre_ping=True,
             pool_size=IDLE_CONNECTIONS,
             max_overflow=MAX_CONNECTIONS - IDLE_CONNECTIONS,
             connect_args={name: value for name, value in LIBPQ.items() if name not in url.query},
         )
         sa.event.listen(store, "connect", partial(_configure_postgresql, FROZEN_TIMEOUTS * settings.heartbeat_timeout))
+        sa.event.listen(store, "checkout", partial(_ping_if_idle, store.dialect))
     sa.event.listen(store, "handle_error", _sort_error)
     _upgrade(store, allowed=settings.auto_migrate)
     return store
+
+
+def read(store: sa.Engine, query: sa.Executable, **parameters: Any) -> Sequence[Row]:
+    """One query by itself, which then needs no round trips to begin and end a transaction."""
+    with store.connect() as connection:
+        if store.dialect.name != "sqlite":
+            connection.execution_options(isolation_level="AUTOCOMMIT")
+        return connection.execute(query, parameters).all()
 
 
 def patiently(action: Callable[[], T]) -> T:
@@ -117,6 +126,16 @@ def _sort_error(context: sa.engine.ExceptionContext) -> Exception | None:
     if code == "SQLITE_ERROR" or code.startswith("54"):  # a wrong statement, or one beyond the server's limits
         return sa.exc.ProgrammingError(context.statement, None, cause)
     return None
+
+
+def _ping_if_idle(dialect: sa.Dialect, connection: Any, record: Any, _: object) -> None:
+    """SQLAlchemy's own `pool_pre_ping` would add a round trip to every call."""
+    before, record.info["used"] = record.info.get("used", math.inf), time.monotonic()
+    if time.monotonic() - before > RETRY_SECONDS:
+        try:
+            dialect.do_ping(connection)
+        except dialect.loaded_dbapi.Error as error:
+            raise sa.exc.InvalidatePoolError from error
 
 
 def _configure_postgresql(frozen_seconds: float, connection: Any, _: object) -> None:

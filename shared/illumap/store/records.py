@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import sqlalchemy as sa
@@ -10,7 +11,7 @@ from pydantic_core import to_json
 
 from illumap.contracts.base import ID_PATTERN, Paging
 from illumap.errors import Refusal
-from illumap.store.database import Row
+from illumap.store.database import Row, read
 
 NOUNS = {"flows": "simulation", "studies": "study"}  # where it is not the name without its s
 
@@ -20,15 +21,16 @@ def digest(*parts: Any) -> str:
     return hashlib.sha256(to_json(parts, bytes_mode="base64")).hexdigest()[:32]
 
 
+def is_id(text: str) -> bool:
+    """Other text names nothing, and PostgreSQL would refuse some of it."""
+    return re.fullmatch(ID_PATTERN, text) is not None
+
+
 def find(store: sa.Engine, table: sa.Table, id: str, *, whole: bool = False) -> Row:
     """The row, without its binary columns unless `whole`."""
-    row = None
-    if re.fullmatch(ID_PATTERN, id):
-        with store.connect() as connection:
-            row = connection.execute((table.select() if whole else _light(table)).where(table.c.id == id)).first()
-    if row is None:
+    if not (is_id(id) and (rows := read(store, _by_id(table, whole), id=id))):
         raise unknown(table, id)
-    return row
+    return rows[0]
 
 
 def unknown(table: sa.Table, id: str) -> Refusal:
@@ -39,9 +41,14 @@ def unknown(table: sa.Table, id: str) -> Refusal:
 def page(store: sa.Engine, table: sa.Table, paging: Paging) -> tuple[Sequence[Row], bool]:
     """A page of rows, oldest first, and whether more follow."""
     query = _light(table).order_by(table.c.created, table.c.id).offset(paging.after).limit(paging.limit + 1)
-    with store.connect() as connection:
-        rows = connection.execute(query).all()
+    rows = read(store, query)
     return rows[: paging.limit], len(rows) > paging.limit
+
+
+@cache
+def _by_id(table: sa.Table, whole: bool) -> sa.Executable:
+    """Building a query takes longer than running it."""
+    return (table.select() if whole else _light(table)).where(table.c.id == sa.bindparam("id"))
 
 
 def _light(table: sa.Table) -> sa.Select[Any]:
