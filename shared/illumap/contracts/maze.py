@@ -1,8 +1,9 @@
 """The ring maze (Hagg 2021, section 4.2.3): its world, its episodes and its studies."""
 
-from typing import Literal, Self
+import math
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from illumap.contracts.base import Reply, Request
 from illumap.contracts.networks import Mlp, Numbers
@@ -26,12 +27,12 @@ HEADING, STEPS, RANGE = 30, 3000, 100
 INPUTS, OUTPUTS, GAIN = 7, 2, 5
 
 
-def weight_count(hidden: int) -> int:
-    return (INPUTS + 1) * hidden + (hidden + 1) * OUTPUTS
-
-
-def hidden_count(weights: int) -> int:
-    return (weights - OUTPUTS) // (INPUTS + 1 + OUTPUTS)
+def sizes_of(weights: int) -> tuple[int, int, int]:
+    """The layers of the controller with so many weights, biases included."""
+    hidden, left = divmod(weights - OUTPUTS, INPUTS + 1 + OUTPUTS)
+    if hidden < 1 or left:
+        raise ValueError(f"a row has {weights} weights, but H hidden neurons take 10 H + 2, such as 22 or 52")
+    return INPUTS, hidden, OUTPUTS
 
 
 class Maze(Request):
@@ -70,13 +71,9 @@ class EpisodesRequest(Request):
             raise ValueError("give either weights or networks")
         if (self.path or self.states) and len(self.weights or self.networks or ()) > MAX_TRACED:
             raise ValueError(f"a call with path or states takes {MAX_TRACED} controllers at most; send fewer at a time")
-        total = 0
-        for i, row in enumerate(self.weights or ()):
-            if (hidden := hidden_count(len(row))) < 1 or len(row) != weight_count(hidden):
-                raise ValueError(
-                    f"row {i} of weights has {len(row)} numbers; H hidden neurons take 10 H + 2, such as 22 or 52"
-                )
-            total += len(row)
+        for length in set(lengths := [len(row) for row in self.weights or ()]):
+            sizes_of(length)
+        total = sum(lengths)
         for i, network in enumerate(self.networks or ()):
             takes, gives = len(network.layers[0].weights[0]), len(network.layers[-1].weights)
             if (takes, gives) != (INPUTS, OUTPUTS):
@@ -106,8 +103,32 @@ class Episodes(Reply):
     episodes: list[Episode]
 
 
+def _listed(value: Any) -> Any:
+    return value.split(",") if isinstance(value, str) else value
+
+
+Samples = Annotated[list[Annotated[int, Field(ge=0, lt=2**31)]], Field(min_length=1, max_length=MAX_TRACED)]
+
+
+class Paths(Request):
+    samples: Annotated[Samples, BeforeValidator(_listed, json_schema_input_type=str)] | None = Field(
+        None, description=f"Ids, with commas between. By default, {MAX_TRACED} elites from all over the map."
+    )
+
+
+def walls() -> list[list[Point]]:
+    outlines = []
+    for radius, gaps in GAPS.items():
+        for (_, start), (end, _) in zip(gaps, (*gaps[1:], gaps[0]), strict=True):
+            angles = [math.radians(start + degree) for degree in range((end - start) % 360 + 1)]
+            inner, outer = radius - THICKNESS / 2, radius + THICKNESS / 2
+            corners = [*((outer, a) for a in angles), *((inner, a) for a in reversed(angles)), (outer, angles[0])]
+            outlines.append([(SIZE / 2 + r * math.cos(a), SIZE / 2 + r * math.sin(a)) for r, a in corners])
+    return outlines
+
+
 class World(Reply):
     size: float = SIZE
     start: Point = (SIZE / 2, SIZE / 2)
     robot_radius: float = ROBOT_RADIUS
-    walls: list[list[Point]] = Field(description="Closed outlines.")
+    walls: list[list[Point]] = Field(default_factory=walls, description="Closed outlines, with a corner each degree.")

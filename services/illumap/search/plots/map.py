@@ -10,7 +10,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.collections import LineCollection, PathCollection, PolyCollection
-from matplotlib.colors import ListedColormap, Normalize, TwoSlopeNorm
+from matplotlib.colors import ListedColormap, LogNorm, Normalize, TwoSlopeNorm
 from matplotlib.figure import Figure, FigureBase
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
@@ -23,6 +23,7 @@ from illumap.contracts.simulations import CAVEAT
 from illumap.contracts.studies import Study
 from illumap.pictures import png
 from illumap.search.plots.footprints import Footprints, fitted, plan
+from illumap.search.plots.maze import draw_walls
 from illumap.search.plots.tiles import tiles
 from illumap.search.sites.shapes import shapes_of
 from illumap.search.wording import is_the_baselines, runs
@@ -67,10 +68,12 @@ def picture(study: Study, archive: Archive, predictions: Sequence[PredictedElite
     if len(panels) > 1:
         width, height = 4 * columns + 1.5, 3.8 * rows + 1.2
     site = study.definition.simulation and study.definition.simulation.site
-    baseline = _baseline(study, archive)
+    baseline, maze = _baseline(study, archive), study.definition.maze
 
     def draw(figure: Figure) -> None:
-        colours = _colours(archive.objective, designs.objective)
+        colours = _colours(
+            archive.objective, designs.objective, log=bool(maze) and archive.objective.name == "path_length"
+        )
         main: FigureBase = figure
         if site:
             halves = figure.add_gridspec(1, 2, width_ratios=[width, PLAN_INCHES])
@@ -81,9 +84,11 @@ def picture(study: Study, archive: Archive, predictions: Sequence[PredictedElite
             _panel(axes, archive, designs, shown, colours)
             if baseline and len(shown) == 2:
                 axes.plot(*(baseline[i] for i in shown), **BASELINE)
+            if maze and [archive.features[i].name for i in shown] == ["x", "y"]:
+                draw_walls(axes)
         bar = main.colorbar(colours, ax=all_axes, shrink=0.8, label=_label(archive.objective))
-        bar.ax.set_yscale("linear")
         if archive.objective.threshold is not None:
+            bar.ax.set_yscale("linear")
             bar.ax.axhline(archive.objective.threshold, **THRESHOLD)
         figure.suptitle(_title(study, archive), fontsize=12, wrap=True)
         _legend(figure, study, archive.objective, designs, marked=len(baseline) > 1)
@@ -110,7 +115,7 @@ def _baseline(study: Study, archive: Archive) -> list[float]:
     return within if len(within) == len(known) else []
 
 
-def _colours(objective: Objective, values: Floats) -> ScalarMappable:
+def _colours(objective: Objective, values: Floats, *, log: bool) -> ScalarMappable:
     """Safe for colour-blind readers, and light enough to draw on."""
     threshold = objective.threshold
     span = np.append(values, [] if threshold is None else threshold)
@@ -118,9 +123,8 @@ def _colours(objective: Objective, values: Floats) -> ScalarMappable:
         span = np.array([objective.low, objective.high])
     low, high, order = span.min(), span.max(), objective.sign
     if threshold is None:
-        return ScalarMappable(
-            Normalize(low, high), ListedColormap(colormaps["viridis"](np.linspace(0.25, 1, 256))[::order])
-        )
+        scale = LogNorm(max(low, high / 100), high, clip=True) if log and high > 0 else Normalize(low, high)
+        return ScalarMappable(scale, ListedColormap(colormaps["viridis"](np.linspace(0.25, 1, 256))[::order]))
     margin = (high - low) / 50
     norm = TwoSlopeNorm(threshold, min(low, threshold - margin), max(high, threshold + margin))
     shades = np.r_[0.14:0.4:128j, 0.6:0.86:128j]  # not the white middle, which would pass for an empty cell

@@ -8,7 +8,7 @@ import numpy as np
 from illumap import mlp
 from illumap.arrays import Floats
 from illumap.contracts.definitions import Definition, StudyRequest
-from illumap.contracts.maze import GAIN, INPUTS, OUTPUTS, SIZE, Maze, hidden_count
+from illumap.contracts.maze import GAIN, OUTPUTS, SIZE, Maze, sizes_of
 from illumap.contracts.models import MAX_ROWS
 from illumap.contracts.strategies import MODEL_FREE
 from illumap.errors import Refusal
@@ -31,7 +31,7 @@ def sensor_states(count: int, rng: np.random.Generator) -> Floats:
 
 def sample(weights: Floats, probes: Floats) -> Floats:
     """The controllers' phenotypes (n, 2 x probes)."""
-    layers = mlp.layers_of(weights, (INPUTS, hidden_count(weights.shape[1]), OUTPUTS), "tanh", gain=GAIN)
+    layers = mlp.layers_of(weights, sizes_of(weights.shape[1]), "tanh", gain=GAIN)
     return mlp.forward(layers, probes).reshape(len(weights), len(probes) * OUTPUTS)
 
 
