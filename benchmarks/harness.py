@@ -28,7 +28,7 @@ class Study:
     def fit(self, name, samples, options):
         history = self.history
         rows = np.flatnonzero(usable(self.definition, history.told(slice(samples))))
-        return fit(history.space.inputs(history.points(rows)), history.values[name][rows], options)
+        return fit(self.search.models(history).inputs(history.points(rows)), history.values[name][rows], options)
 
     def ask(self, count):
         """The ids of so many new trials."""

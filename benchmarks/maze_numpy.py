@@ -14,7 +14,7 @@ BEAMS = np.radians([45, -45, 0])[:, None]
 EDGE_X, EDGE_Y = np.cos(GAPS), np.sin(GAPS)
 # Gaps end on whole degrees, so a table of those tells where a ring is solid.
 _DEGREES = np.radians(np.arange(-180, 181) + 0.5)[:, None, None] % (2 * np.pi)
-SOLID = ~((GAPS[..., 0] < _DEGREES) & (_DEGREES < GAPS[..., 1])).any(axis=2).T
+SOLID = ~((GAPS[..., 0] < _DEGREES) & (GAPS[..., 1] > _DEGREES)).any(axis=2).T
 RING = np.arange(3)[:, None]
 TOGETHER = 2048  # robots; more would fall out of the cache
 

@@ -11,12 +11,13 @@ from illumap.contracts.models import MAX_ROWS, Hyperparameters, ModelOptions
 from illumap.gp.posterior import Normal, Posterior
 from illumap.search.history import History, Values
 from illumap.search.repeats import noisy_values
-from illumap.search.task import exact, usable
+from illumap.search.task import exact, phenotypes_of, usable
 
 Fit = Callable[[str, int, ModelOptions], Hyperparameters]
 """Fits the named value on the usable ones among the study's first so many samples."""
 
 GROWTH = 1.25  # refit when the samples have grown by this factor
+NUDGE = 1e-6
 
 
 class Models:
@@ -27,6 +28,7 @@ class Models:
         self._history = history
         self._fit = fit
         self._options = options
+        self._phenotypes = phenotypes_of(definition)
         self._posteriors: dict[str, Posterior] = {}
 
     def __getitem__(self, name: str) -> Posterior:
@@ -35,19 +37,28 @@ class Models:
             known = usable(self._definition, history.values) & np.isfinite(history.values[name])
             rows = np.flatnonzero(known)[:MAX_ROWS]
             hyperparameters = self._fit(name, int(rows[_last_refit(len(rows)) - 1]) + 1, self._options)
-            inputs = history.space.inputs(history.points(rows))
+            inputs = self.inputs(history.points(rows))
             self._posteriors[name] = Posterior(hyperparameters, inputs, history.values[name][rows])
         return self._posteriors[name]
 
+    def inputs(self, points: Floats) -> Floats:
+        space = self._history.space
+        return self._phenotypes(space.designs(points)) if self._phenotypes else space.inputs(points)
+
     def mean(self, name: str, points: Floats) -> Floats:
-        return self[name].mean(self._history.space.inputs(points))
+        return self[name].mean(self.inputs(points))
 
     def predict(self, name: str, points: Floats, *, rough: bool = False) -> Normal:
-        return self[name].predict(self._history.space.inputs(points), rough=rough)
+        return self[name].predict(self.inputs(points), rough=rough)
 
     def slope(self, name: str, points: Floats) -> Floats:
         """(n, parameters): the gradient of the mean, which is 0 along choices."""
         space, slopes = self._history.space, np.zeros_like(points)
+        if self._phenotypes:  # the chain rule, with a small step along each parameter towards the middle
+            inputs, steps = self.inputs(points), np.where(points < 0.5, NUDGE, -NUDGE)
+            nudged = self.inputs((points[:, None] + steps[:, None] * np.eye(len(space))).reshape(-1, len(space)))
+            changes = nudged.reshape(*points.shape, inputs.shape[1]) - inputs[:, None]
+            return np.einsum("npi,ni->np", changes, self[name].slope(inputs)) / steps
         ordered = ~space.categorical
         slopes[:, ordered] = self[name].slope(space.inputs(points))[:, : ordered.sum()]
         return slopes

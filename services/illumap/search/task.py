@@ -40,6 +40,12 @@ def exact(definition: Definition, space: Space, points: Floats) -> Values:
     return {**values, **problem.cheap(designs)} if problem else values
 
 
+def phenotypes_of(definition: Definition) -> Callable[[Floats], Floats] | None:
+    """What turns designs into the inputs of the study's models, unless those are its parameters."""
+    problem = PROBLEMS.get(definition.problem or "")
+    return problem.phenotypes(definition) if problem else None
+
+
 @dataclass(frozen=True)
 class Task:
     definition: Definition

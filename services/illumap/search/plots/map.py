@@ -8,6 +8,7 @@ import numpy as np
 import shapely
 from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.cm import ScalarMappable
 from matplotlib.collections import LineCollection, PathCollection, PolyCollection
 from matplotlib.colors import ListedColormap, LogNorm, Normalize, TwoSlopeNorm
@@ -15,6 +16,7 @@ from matplotlib.figure import Figure, FigureBase
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.path import Path
+from matplotlib.ticker import LogLocator, NullFormatter
 
 from illumap.arrays import Bools, Floats
 from illumap.contracts.definitions import Feature, Objective
@@ -90,6 +92,7 @@ def picture(study: Study, archive: Archive, predictions: Sequence[PredictedElite
         if archive.objective.threshold is not None:
             bar.ax.set_yscale("linear")
             bar.ax.axhline(archive.objective.threshold, **THRESHOLD)
+        _plain_ticks(bar.ax.yaxis)
         figure.suptitle(_title(study, archive), fontsize=12, wrap=True)
         _legend(figure, study, archive.objective, designs, marked=len(baseline) > 1)
 
@@ -123,7 +126,7 @@ def _colours(objective: Objective, values: Floats, *, log: bool) -> ScalarMappab
         span = np.array([objective.low, objective.high])
     low, high, order = span.min(), span.max(), objective.sign
     if threshold is None:
-        scale = LogNorm(max(low, high / 100), high, clip=True) if log and high > 0 else Normalize(low, high)
+        scale = LogNorm(max(low, high / 300), high, clip=True) if log and high > 0 else Normalize(low, high)
         return ScalarMappable(scale, ListedColormap(colormaps["viridis"](np.linspace(0.25, 1, 256))[::order]))
     margin = (high - low) / 50
     norm = TwoSlopeNorm(threshold, min(low, threshold - margin), max(high, threshold + margin))
@@ -168,6 +171,15 @@ def _panel(axes: Axes, archive: Archive, designs: Designs, shown: Sequence[int],
         axes.set(ylim=(up.low, up.high), ylabel=_label(up), box_aspect=1)
     else:
         axes.set_yticks([])
+
+
+def _plain_ticks(axis: Axis) -> None:
+    """Matplotlib labels a logarithmic axis with formulas, which these pictures would show as their source."""
+    if axis.get_scale() == "log":
+        decades = np.ptp(np.log10(axis.get_view_interval()))
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if decades < 4 else (1,)))
+        axis.set_major_formatter("{x:g}")
+        axis.set_minor_formatter(NullFormatter())
 
 
 def _stamp(axes: Axes, paths: Sequence[Path], centres: Floats, size: float, style: dict[str, Any]) -> None:

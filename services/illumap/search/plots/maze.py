@@ -12,6 +12,7 @@ from illumap.contracts.maze import SIZE, Episode, walls
 from illumap.pictures import png
 
 NAMED = 10  # more paths than this are coloured by where they end, with no legend
+FAINT = 600  # among them, paths longer than this fade, or those that circle would hide the rest
 
 
 def draw_walls(axes: Axes) -> None:
@@ -32,7 +33,8 @@ def picture(name: str, episodes: Mapping[int, Episode]) -> bytes:
             bearing = np.arctan2(episode.y - SIZE / 2, episode.x - SIZE / 2) / (2 * np.pi) % 1
             colour = f"C{i}" if named else colormaps["turbo"](0.05 + 0.9 * bearing)
             label = f"Sample {id}: {episode.path_length:,.0f} long, in {episode.steps:,} steps"
-            axes.plot(*np.transpose(episode.path or []), color=colour, linewidth=1.4 if named else 0.7, label=label)
+            alpha = 1 if named else min(1, FAINT / (episode.path_length + 1))
+            axes.plot(*np.transpose(episode.path or []), color=colour, linewidth=0.9, alpha=alpha, label=label)
             axes.plot(episode.x, episode.y, "o", color=colour, markersize=7 if named else 4, clip_on=False, zorder=6)
         if named and episodes:
             figure.legend(loc="outside lower center", ncols=2, frameon=False)

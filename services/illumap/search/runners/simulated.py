@@ -53,7 +53,7 @@ class Simulated(Runner):
         return False
 
     def start(self, shape: dict[str, Any]) -> str:
-        return self.context.cfd.start_simulation(shape, **dict(self.settings)).id
+        return self.context.cfd.start_simulation(shape, background=True, **dict(self.settings)).id
 
     def _post(self, job: Job, designs: dict[int, Floats]) -> None:
         for id, design in designs.items():
