@@ -16,7 +16,7 @@ from matplotlib.figure import Figure, FigureBase
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.path import Path
-from matplotlib.ticker import LogLocator, NullFormatter
+from matplotlib.ticker import AutoLocator, LogLocator, NullFormatter
 
 from illumap.arrays import Bools, Floats
 from illumap.contracts.definitions import Feature, Objective
@@ -165,19 +165,22 @@ def _panel(axes: Axes, archive: Archive, designs: Designs, shown: Sequence[int],
         )
 
     across = archive.features[shown[0]]
-    axes.set(xlim=(across.low, across.high), xlabel=_label(across), facecolor="#f1f1f1")
+    axes.set(xscale="log" if across.log else "linear", xlim=(across.low, across.high), xlabel=_label(across))
+    axes.set(facecolor="#f1f1f1")
     if len(shown) == 2:
         up = archive.features[shown[1]]
-        axes.set(ylim=(up.low, up.high), ylabel=_label(up), box_aspect=1)
+        axes.set(yscale="log" if up.log else "linear", ylim=(up.low, up.high), ylabel=_label(up), box_aspect=1)
     else:
         axes.set_yticks([])
+    _plain_ticks(axes.xaxis)
+    _plain_ticks(axes.yaxis)
 
 
 def _plain_ticks(axis: Axis) -> None:
     """Matplotlib labels a logarithmic axis with formulas, which these pictures would show as their source."""
     if axis.get_scale() == "log":
         decades = np.ptp(np.log10(axis.get_view_interval()))
-        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if decades < 4 else (1,)))
+        axis.set_major_locator(AutoLocator() if decades < 1 else LogLocator(subs=(1, 2, 5) if decades < 4 else (1,)))
         axis.set_major_formatter("{x:g}")
         axis.set_minor_formatter(NullFormatter())
 

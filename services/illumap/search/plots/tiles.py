@@ -24,8 +24,8 @@ class Tiles(NamedTuple):
 
 def tiles(layout: Layout, cells: Sequence[Cell], axes: Sequence[int], merit: Floats) -> Tiles:
     """The panel of one or two features. Where others are hidden, a tile shows the design of most merit behind it."""
-    low, high = np.array([(feature.low, feature.high) for feature in layout.features]).T
-    unit = ((np.array([cell.centre for cell in cells]).reshape(-1, len(low)) - low) / (high - low))[:, axes]
+    shares = [[layout.features[axis].share(cell.centre[axis]) for axis in axes] for cell in cells]
+    unit = np.reshape(shares, (len(cells), len(axes)))
 
     if layout.features[0].bins is None and len(layout.features) == 2:
         square = shapely.box(0, 0, 1, 1)
