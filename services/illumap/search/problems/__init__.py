@@ -1,5 +1,6 @@
 """The built-in problems, by name."""
 
+from illumap.search.problems.evolve import EVOLVE
 from illumap.search.problems.maze import MAZE
 from illumap.search.problems.polygons import POLYGONS
 from illumap.search.problems.problem import Problem
@@ -14,4 +15,5 @@ PROBLEMS: dict[str, Problem] = {
     "rastrigin": RASTRIGIN,
     "arm": ARM,
     "maze": MAZE,
+    "evolve": EVOLVE,
 }
