@@ -1,16 +1,19 @@
 """What a route or a job works with: the settings, the store, the queues and the other services."""
 
 from illumap.client import Client
-from illumap.jobs.queues import Queues
 from illumap.settings import Settings
-from illumap.store.database import connect
 
 
 class Context:
-    def __init__(self, settings: Settings) -> None:
-        self.settings = settings
-        self.store = connect(settings)
-        self.queues = Queues(self.store)
+    def __init__(self, settings: Settings, *, has_store: bool = True) -> None:
+        """A studio that runs alone has no store, nor the packages for one."""
+        self.settings, self.has_store = settings, has_store
+        if has_store:
+            from illumap.jobs.queues import Queues
+            from illumap.store.database import connect
+
+            self.store = connect(settings)
+            self.queues = Queues(self.store, migrate=settings.auto_migrate)
         # Jobs have their own retries, and a route should report an outage at once.
         self.search = Client(settings.search_url or settings.url, token=settings.secret, retries=0)
         self.phenotype = Client(settings.phenotype_url or settings.url, token=settings.secret, retries=0)

@@ -2,26 +2,15 @@
 
 import io
 import logging
-import os
 import signal
 import sys
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from illumap.cli import evolve, models, wind
-from illumap.cli.options import Data, EstimateOnly, Workers, settings_of
-
-
-class Service(StrEnum):
-    search = "search"
-    surrogate = "surrogate"
-    cfd = "cfd"
-    phenotype = "phenotype"
-    studio = "studio"
-
+from illumap.cli import evolve, models, upkeep, wind
+from illumap.cli.options import Data, EstimateOnly, Service, Workers, one_thread, settings_of
 
 app = typer.Typer(
     help="A map of many good, different designs when each evaluation is expensive.",
@@ -32,6 +21,7 @@ app = typer.Typer(
 app.add_typer(wind.app)
 app.add_typer(models.app)
 app.add_typer(evolve.app)
+app.add_typer(upkeep.app)
 
 
 @app.command()
@@ -80,11 +70,15 @@ def serve(
     """Serve the HTTP API, with its workers, until Ctrl-C."""
     from illumap.cli.stack import Stack
     from illumap.contracts.base import DEFAULT_PORT
+    from illumap.web import logs
 
+    logs.configure(settings := settings_of(data=data), service or "serve")
     services = [service.value] if service else [each.value for each in Service]
     port = DEFAULT_PORT if port is None else port
-    with Stack(settings_of(data=data), services, host=host, port=port, workers=workers) as stack:
-        print(f"illumap is serving at {stack.url}; the API is described at {stack.url}/docs", flush=True)
+    with Stack(settings, services, host=host, port=port, workers=workers) as stack:
+        page = " its page" if Service.studio in services else ""
+        print(f"illumap is serving{page} at {stack.url} and describes its API at {stack.url}/docs", flush=True)
+        stack.warm_up()
         stack.supervise_forever()
 
 
@@ -102,6 +96,8 @@ def worker(
     """Run one worker, which takes jobs from the store."""
     from illumap.cli.worker import run_worker
 
+    if service == Service.studio:
+        raise typer.BadParameter("the studio has no jobs, and so no worker", param_hint="SERVICE")
     if engine and service != Service.cfd:
         raise typer.BadParameter("only a cfd worker has an engine", param_hint="--engine")
     if gpu is not None and engine != "cuda":
@@ -111,9 +107,7 @@ def worker(
 
 
 def main() -> None:
-    # Each process has one core to itself at most, and BLAS reads these only when it loads.
-    for library in ("OMP", "OPENBLAS", "MKL"):
-        os.environ.setdefault(f"{library}_NUM_THREADS", "1")
+    one_thread()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a pipe's encoding may lack m², or a user's letters
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
@@ -124,9 +118,10 @@ def main() -> None:
         from sqlalchemy.exc import DBAPIError
 
         from illumap.errors import Refusal, Unavailable
+        from illumap.store.database import trouble
 
         if isinstance(error, DBAPIError):
-            sys.exit(f"illumap: the store can't be used: {error.orig}")
+            sys.exit(f"illumap: {trouble(error)}")
         if isinstance(error, Refusal | Unavailable | OSError):
             sys.exit(f"illumap: {error}")
         raise

@@ -1,6 +1,8 @@
 """Options that several commands take, and how their text is read."""
 
+import os
 import re
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -14,6 +16,20 @@ Workers = Annotated[
     int | None, typer.Option(min=1, help="Simulations at a time on the CPU.", show_default="one a core")
 ]
 EstimateOnly = Annotated[bool, typer.Option("--estimate", help="Only say how long it would take.")]
+
+
+class Service(StrEnum):
+    search = "search"
+    surrogate = "surrogate"
+    cfd = "cfd"
+    phenotype = "phenotype"
+    studio = "studio"
+
+
+def one_thread() -> None:
+    """Each process has one core to itself at most, and BLAS reads these only when it loads."""
+    for library in ("OMP", "OPENBLAS", "MKL"):
+        os.environ.setdefault(f"{library}_NUM_THREADS", "1")
 
 
 def settings_of(**options: Any) -> "Settings":

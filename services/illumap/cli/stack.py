@@ -18,14 +18,13 @@ import waitress
 from illumap.cfd import machine
 from illumap.cfd.engines import core_workers, is_installed, queue_of
 from illumap.cfd.machine import cores
+from illumap.cli.apps import THREADS, app_of, context_of
 from illumap.context import Context
-from illumap.contracts.base import MAX_IMPORT_BYTES, MAX_WAITERS
+from illumap.contracts.base import MAX_IMPORT_BYTES
 from illumap.errors import Refusal
 from illumap.jobs.heartbeat import serving
 from illumap.settings import Settings, is_loopback
-from illumap.web.app import create_app
 
-FREE_THREADS = 32  # for the requests that don't wait
 CONNECTIONS = 500  # select() takes 512 on Windows
 MAX_FAILED_STARTS = 3
 GPU_START_SECONDS = 300  # the first start compiles two engines
@@ -99,7 +98,7 @@ class Stack(ExitStack):
     def __enter__(self) -> Self:
         self.callback(self._stop_workers)
         try:
-            self._start(Context(self._settings))
+            self._start(context_of(self._settings, self._services))
         except BaseException:
             self.close()
             raise
@@ -113,11 +112,10 @@ class Stack(ExitStack):
         for command in self._commands:
             self._add(command)
 
-        app = create_app(context, [import_module(f"illumap.{service}.routes").blueprint for service in self._services])
         server = waitress.create_server(
-            app,
+            app_of(context, self._services),
             sockets=[self._socket],
-            threads=MAX_WAITERS + FREE_THREADS,
+            threads=THREADS,
             connection_limit=CONNECTIONS,
             max_request_body_size=MAX_IMPORT_BYTES,
             asyncore_use_poll=True,

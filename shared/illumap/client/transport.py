@@ -1,5 +1,6 @@
 """HTTP: the token, retries, and problem documents as exceptions."""
 
+import re
 import uuid
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -12,8 +13,9 @@ from pydantic_core import to_json
 from requests.adapters import HTTPAdapter, Retry
 
 from illumap.contracts.base import ENDED, MAX_WAIT_SECONDS, Job, Page, Problem
+from illumap.contracts.tracing import HEADER, request_id
 from illumap.errors import Refusal, Unavailable
-from illumap.settings import is_loopback
+from illumap.settings import is_loopback, plain_token
 
 R = TypeVar("R", bound=BaseModel)
 J = TypeVar("J", bound=Job)
@@ -26,10 +28,11 @@ RETRIED = (429, 502, 503, 504)
 class Transport:
     def __init__(self, url: str, *, token: str | None, retries: int) -> None:
         self.url = url.rstrip("/")
+        self._shown = re.sub(r"//.*@", "//", self.url)  # without a password
         self._session = requests.Session()
         self._session.trust_env = not is_loopback(urlsplit(url).hostname)  # a proxy can't reach this machine
         if token:
-            self._session.headers["Authorization"] = f"Bearer {token}"
+            self._session.headers["Authorization"] = f"Bearer {plain_token(token)}"
         # Every method may be retried, since each POST carries an idempotency key.
         retry = Retry(
             retries,
@@ -51,13 +54,17 @@ class Transport:
         files: Mapping[str, tuple[str, bytes | IO[bytes]]] | None = None,
         form: Mapping[str, Any] | None = None,
         stream: bool = False,
+        key: str | None = None,
         **query: Any,
     ) -> requests.Response:
         """Sends `body` as JSON, `file` as it is, or a multipart form.
 
         `files` maps each field to a file's name and content. In `form`, None is left out and a list repeats its field.
+        `key` is the `Idempotency-Key` of a call that the caller may itself repeat.
         """
-        headers = {"Idempotency-Key": uuid.uuid4().hex} if method == "POST" else {}
+        headers = {"Idempotency-Key": key or uuid.uuid4().hex} if method == "POST" else {}
+        if within := request_id.get():
+            headers[HEADER] = within
         data: Any = file if files is None else form
         if body is not None:
             data = to_json(body, fallback=lambda array: array.tolist())
@@ -79,9 +86,9 @@ class Transport:
             requests.Timeout,
             requests.exceptions.ChunkedEncodingError,
         ) as error:
-            raise Unavailable(f"nothing answers at {self.url}; is `illumap serve` running there?") from error
+            raise Unavailable(f"nothing answers at {self._shown}; is `illumap serve` running there?") from error
         if not response.ok:
-            raise _error(response)
+            raise _error(response, self._shown + path)
         return response
 
     def call(self, reply: type[R], method: str, path: str, body: Any = None, **options: Any) -> R:
@@ -112,11 +119,9 @@ def result_of(job: Job, result: R | None) -> R:
     return result
 
 
-def _error(response: requests.Response) -> Exception:
+def _error(response: requests.Response, url: str) -> Exception:
     status = response.status_code
-    problem = Problem(
-        title=response.reason, status=status, detail=f"{response.url} answered {status} {response.reason}"
-    )
+    problem = Problem(title=response.reason, status=status, detail=f"{url} answered {status} {response.reason}")
     if response.headers.get("Content-Type") == "application/problem+json":
         problem = Problem.model_validate_json(response.content)
     if status in RETRIED:

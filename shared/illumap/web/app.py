@@ -6,7 +6,6 @@ from importlib.resources import files
 from threading import BoundedSemaphore
 from typing import Any, NoReturn
 
-import sqlalchemy as sa
 from apiflask import APIBlueprint, APIFlask
 from flask import Request, current_app
 from flask.json.provider import JSONProvider
@@ -15,7 +14,7 @@ from pydantic_core import from_json, to_json
 from illumap.context import Context
 from illumap.contracts.base import MAX_BODY_BYTES, MAX_WAITERS, Health
 from illumap.errors import Refusal
-from illumap.web import guard, metrics, openapi, problems
+from illumap.web import guard, metrics, openapi, problems, tracing, uploads
 
 
 class _Json(JSONProvider):
@@ -46,8 +45,10 @@ def create_app(context: Context, services: Sequence[APIBlueprint]) -> APIFlask:
     app.request_class = _Request
     app.config["MAX_CONTENT_LENGTH"] = MAX_BODY_BYTES
     app.extensions.update(context=context, waiters=BoundedSemaphore(MAX_WAITERS))
-    metrics.install(app)
+    tracing.install(app)
+    metrics.install(app, context)
     guard.install(app, context.settings)
+    uploads.install(app)
     problems.install(app)
     openapi.install(app, secured=context.settings.token is not None)
 
@@ -60,9 +61,10 @@ def create_app(context: Context, services: Sequence[APIBlueprint]) -> APIFlask:
     @app.get("/readyz")
     @app.output(Health)
     def readyz() -> Health:
-        """The store answers"""
-        with context.store.connect() as connection:
-            connection.execute(sa.select(1))
+        """The store answers, if this service has one"""
+        if context.has_store:
+            with context.store.connect() as connection:
+                connection.exec_driver_sql("SELECT 1")
         return Health()
 
     for service in services:

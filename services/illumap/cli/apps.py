@@ -1,0 +1,24 @@
+"""One service's app, or several services' on one port."""
+
+from collections.abc import Sequence
+from importlib import import_module
+
+from apiflask import APIFlask
+
+from illumap.context import Context
+from illumap.contracts.base import MAX_WAITERS
+from illumap.settings import Settings
+from illumap.web.app import create_app
+
+THREADS = MAX_WAITERS + 32  # some for the requests that don't wait
+
+
+def context_of(settings: Settings, services: Sequence[str]) -> Context:
+    return Context(settings, has_store=list(services) != ["studio"])
+
+
+def app_of(context: Context, services: Sequence[str]) -> APIFlask:
+    app = create_app(context, [import_module(f"illumap.{service}.routes").blueprint for service in services])
+    if not context.has_store:
+        import_module("illumap.studio.gateway").install(app, context)
+    return app
