@@ -14,6 +14,7 @@ from illumap.errors import Refusal, Unavailable
 from illumap.jobs.job import ACTIVE
 from illumap.search import studies, transfer, trials
 from illumap.search.defining import define
+from illumap.search.evolution.networks import suited
 from illumap.search.sites.estimating import estimate
 from illumap.store import tables
 from illumap.store.records import find, page
@@ -31,7 +32,7 @@ log = logging.getLogger(__name__)
 @blueprint.output(Study, 202)
 def create(body: StudyRequest, query: Creation) -> Study:
     """Start a study"""
-    definition, fresh = define(body, context().cfd.footprint), studies.new_id()
+    definition, fresh = define(suited(context().store, body), context().cfd.footprint), studies.new_id()
     if definition.designs and definition.evaluator.kind == "built-in":
         with suppress(Unavailable):  # the study waits for cfd
             estimate(context().cfd, definition)  # refuses a site that can't be simulated

@@ -12,6 +12,7 @@ from illumap.contracts.results import Predictions
 from illumap.contracts.studies import Ask, Given, Leased, Receipt, Renewal, Samples, Study, Tell, Trials, Wish
 from illumap.errors import Refusal, Unavailable
 from illumap.search import given, leases, studies, trials
+from illumap.search.problems.evolve import refuse_in_evolution
 from illumap.search.routes.results import predictions_of
 from illumap.search.routes.studies import current
 from illumap.search.sheets import samples_csv
@@ -76,6 +77,7 @@ def renew(id: str, lease: str, body: Renewal) -> Trials:
 @blueprint.output(Study, 202)
 def wish(id: str, body: Wish) -> Study:
     """Evaluate chosen designs, or cells of a prediction map, for real"""
+    refuse_in_evolution(studies.definition_of(_study(id)), "chosen designs")
     space = _space(_study(id))
     settings = body.designs if body.map is None else _in_cells(predictions_of(id, body.map), body.cells)
     new = [trials.New(space.read(design, field=f"designs.{i}")) for i, design in enumerate(settings or [])]
