@@ -1,10 +1,10 @@
-import maze_numpy
 import numpy as np
 import pytest
 import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 
+import maze_numpy
 from illumap import mlp
 from illumap.contracts.maze import walls
 from illumap.phenotype.maze import robot
