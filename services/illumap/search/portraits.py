@@ -16,7 +16,7 @@ from illumap.errors import Refusal
 from illumap.search import studies, trials
 from illumap.search.sites import plans
 from illumap.search.sites.ground import geometry_of
-from illumap.search.sites.measures import label_of
+from illumap.search.sites.measures import details_on, label_of
 from illumap.search.sites.shapes import shapes_of
 from illumap.space import Space
 from illumap.store import tables
@@ -128,14 +128,19 @@ def quantities_of(definition: Definition, values: Sequence[str]) -> list[Quantit
     labels = {f.name: f.label for f in definition.features} | {definition.objective.name: definition.objective.label}
     parameters = {p.name: p for p in definition.parameters if not p.choices}
     recorded = [name for name in values if not _is_an_error(name, values)]
+    site = definition.simulation and definition.simulation.site
+    minor = set(details_on(site) if site else ()) - set(definition.needed)
     return [
         Quantity(
             name=name,
             label=labels.get(name) or (label_of(name) if definition.designs else None) or name,
             parameter=name in parameters and name not in (*labels, *recorded),
             log=name in parameters and parameters[name].log,
+            minor=name in minor,
         )
-        for name in dict.fromkeys([*definition.needed, *recorded, *list(parameters)[:MAX_CHARTED_PARAMETERS]])
+        for name in dict.fromkeys(
+            [*definition.needed, *sorted(recorded, key=minor.__contains__), *list(parameters)[:MAX_CHARTED_PARAMETERS]]
+        )
     ]
 
 

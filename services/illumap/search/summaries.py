@@ -6,9 +6,11 @@ from dataclasses import dataclass
 
 from illumap.context import Context
 from illumap.contracts.charts import Summary
+from illumap.contracts.models import MAX_ROWS
 from illumap.contracts.simulations import CAVEAT
 from illumap.errors import Refusal, Unavailable
 from illumap.search import studies
+from illumap.search.problems import PROBLEMS
 from illumap.search.sites import estimating
 from illumap.store.database import Row
 
@@ -33,11 +35,14 @@ _watches: dict[str, _Watch] = {}
 def summary(context: Context, study: Row) -> Summary:
     definition, evaluations = study.definition, study.samples - study.given
     reference, simulation = definition["reference"], definition["simulation"]
+    problem = PROBLEMS.get(definition["problem"])
     return Summary.model_validate(
         {
             **study._mapping,
             **{name: definition[name] for name in ("name", "problem", "objective", "features", "budget")},
             "external": studies.is_external(study),
+            "shaped": bool(definition["designs"] or (problem and problem.outlines)),
+            "predictable": 0 < study.samples <= MAX_ROWS and not definition.get("evolution"),
             "fidelity": simulation and simulation["fidelity"],
             "evaluations": evaluations,
             "baseline": bool(reference["baseline"] and reference["baseline"]["values"]),

@@ -25,6 +25,7 @@ class Quantity(Reply):
     label: str = Field(description="With its unit, if any, in brackets at the end.")
     parameter: bool
     log: bool = False
+    minor: bool = Field(False, description="Whether it is a detail of the flow that a brief account leaves out.")
 
 
 class Outline(Reply):
@@ -125,6 +126,8 @@ class Summary(Job):
     created: float = Field(description="Unix time.")
     paused: bool
     external: bool = Field(description="Whether its results come by ask and tell.")
+    shaped: bool = Field(description="Whether its designs have outlines.")
+    predictable: bool = Field(description="Whether it can give a prediction map.")
     objective: Objective
     features: list[Feature]
     fidelity: Fidelity | None

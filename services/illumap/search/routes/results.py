@@ -19,6 +19,7 @@ from illumap.contracts.results import (
 )
 from illumap.errors import Refusal
 from illumap.search import studies
+from illumap.search.problems.evolve import refuse_in_evolution
 from illumap.search.sheets import designs_csv
 from illumap.search.views import viewed
 from illumap.store import tables
@@ -56,6 +57,7 @@ def progress(id: str, view: View) -> Progress:
 def predict(id: str, body: Resolution) -> PredictionMap:
     """Make a prediction map from the samples so far"""
     study, resolution = find(context().store, tables.studies, id), body.model_dump()
+    refuse_in_evolution(studies.definition_of(study), "prediction maps")
     viewed(studies.definition_of(study), View(**resolution), {})
     if not 0 < study.samples <= MAX_ROWS:
         raise Refusal(f"the models take 1 to {MAX_ROWS:,} samples, and the study has {study.samples:,}", status=409)

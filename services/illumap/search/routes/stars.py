@@ -10,7 +10,6 @@ from illumap.contracts.charts import MAX_STARS, Design, Shortlist
 from illumap.errors import Refusal
 from illumap.search import studies
 from illumap.search.portraits import Portraits
-from illumap.search.routes import charts
 from illumap.search.routes.results import predictions_of
 from illumap.store import tables
 from illumap.store.database import insert, now
@@ -19,7 +18,6 @@ from illumap.store.records import find
 from illumap.web.app import context
 
 blueprint = APIBlueprint("stars", __name__, tag="Designs and stars")
-blueprint.register_blueprint(charts.blueprint)
 
 
 @blueprint.get("/studies/<id>/designs/<key>")

@@ -50,9 +50,15 @@ def is_speedup(name: str) -> bool:
     return kind_of(name) in ("speedup", "worst_speedup")
 
 
+def details_on(site: Site) -> list[str]:
+    """The values that say little to anyone but an engineer."""
+    worst = ["worst_speedup", "worst_direction"] if len(site.wind) == 1 else []
+    return ["u_max", "enstrophy", "drag", "lift", "converged", *worst]
+
+
 def label_of(name: str) -> str | None:
     if name.startswith(EARLIER) and (label := label_of(name.removeprefix(EARLIER))):
-        return f"Earlier: {label}"[:200]
+        return f"Earlier {label[0].lower()}{label[1:]}"[:200]
     zone, _, kind = name.rpartition(".")
     label = LABELS.get(kind)
-    return f"{zone}: {label}"[:200] if zone and label else label
+    return label.replace(" (", f" at {zone} (", 1)[:200] if zone and label else label
