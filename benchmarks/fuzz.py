@@ -20,83 +20,11 @@ from schemathesis.checks import CHECKS, load_all_checks
 from schemathesis.core.failures import FailureGroup
 from schemathesis.engine import events, from_schema
 
-from cluster import BOWL, DATABASES, Cluster, bowl, session
+from cluster import DATABASES, Cluster, session
+from sound import SERVICES, altered, furnish, sound_calls
 
-SERVICES = ("search", "surrogate", "cfd", "phenotype")
 CHECKED = ["status_code_conformance", "content_type_conformance", "response_schema_conformance"]
 ODD = [None, True, 0, -1, 2**63, 10**400, 5e-324, -1e100, 1e308, "", "\0", "é" * 200, [], [[]], [None], {}, {"": 1}]
-SQUARE = [[0, 0], [20, 0], [20, 20], [0, 20]]
-DESIGN = dict.fromkeys("abcd", 0.5)
-ROWS = {"x": [[0, "a"], [1, "b"], [2, "a"], [3, "b"], [4, "a"], [5, "a"]], "y": [1, 2, 2, 5, 3, 4]}
-SITE = {
-    "plot": {"outline": [[-9, -9], [29, -9], [29, 29], [-9, 29]]},
-    "neighbours": [{"polygons": [{"outline": [[40, 0], [60, 0], [50, 20]], "holes": [[[48, 2], [52, 2], [50, 6]]]}]}],
-    "zones": [{"name": "door", "outline": [[30, 0], [36, 0], [33, 6]]}],
-    "baseline": {"outline": SQUARE},
-    "north": 10,
-    "wind": [{"direction": 90, "weight": 1}],
-}
-TINY = {"steps": 100, "fidelity": "draft"}
-SOUND = {
-    "POST /v1/simulations": [
-        {"shape": {"outline": SQUARE}, "site": SITE, "width": 20, "disc": 5, "threshold": 1, **TINY},
-        {"shape": {"genome": [0.5] * 8 + [0] * 8}, "preset": "thesis", "steps": 100},
-        {"shape": {"mask": [[1, 1], "01"]}, **TINY},
-    ],
-    "POST /v1/studies": [
-        {
-            **BOWL,
-            "parameters": [{"name": "a", "low": 1, "high": 9, "log": True}, {"name": "b", "choices": ["x", "y"]}],
-            "features": [{"name": "a", "low": 1, "high": 9, "bins": 4}],
-            "constraints": [{"name": "mass", "high": 1}],
-        },
-        {
-            "problem": "wind",
-            "simulation": {"site": SITE, **TINY},
-            "designs": {"footprint": {"outline": SQUARE}, "area": {"low": 300, "high": 500}, "setback": 1},
-            "budget": 1,
-        },
-    ],
-    "POST /v1/studies/{id}/tell": [{"results": [{"id": 0, "values": bowl(DESIGN)}]}],
-    "POST /v1/studies/{id}/trials": [{"designs": [DESIGN]}],
-    "POST /v1/studies/{id}/samples": [{"samples": [{"parameters": DESIGN, "values": bowl(DESIGN)}]}],
-    "POST /v1/models": [
-        {**ROWS, "y_std": 0.1, "target": ["t"], "inputs": ["u", "v"], "categories": ["v"], "mean": 1},
-        {
-            "x": [[0], [1], [2]],
-            "y": [[1], [2], [4]],
-            "hyperparameters": {"kernel": "matern32", "length_scales": [1], "variance": 1, "noise": 0, "mean": 0},
-        },
-    ],
-    "POST /v1/models/{id}/predict": [{"x": [[1, "a"]]}],
-    "POST /v1/models/{id}/samples": [{"x": [[1.5, "a"]], "y": [2]}],
-}
-
-
-def furnish(cluster, *, workers):
-    """Things to name in paths, by the word before the id. The workers that finish them are gone afterwards."""
-    search, surrogate, cfd = (cluster.client(service) for service in ("search", "surrogate", "cfd"))
-    told = search.create_study(**BOWL)
-    designs = [dict(zip("abcd", row, strict=True)) for row in itertools.product([-0.5, 0.7], repeat=4)]
-    told.add_samples([{"parameters": design, "values": bowl(design)} for design in designs])
-    told.add_designs([DESIGN])
-    wind = search.create_study(problem="wind", simulation=TINY, budget=4, strategy={"initial": 2, "batch": 2})
-    path = cluster.folder / "hall.wkt"
-    path.write_text("POLYGON ((0 0, 20 0, 20 20, 0 0))")
-    known = {
-        "studies": [told.id, wind.id, search.create_study(**BOWL).id],
-        "simulations": [cfd.start_simulation(**body).id for body in SOUND["POST /v1/simulations"]],
-        "models": [surrogate.start_fit(**ROWS).id],
-        "footprints": [cfd.upload_footprint(path, units="m").id],
-    }
-    if workers:
-        started = [cluster.worker(service) for service in ("search", "surrogate", "cfd")]
-        wind.wait()
-        known["maps"] = [study.prediction_map(bins=2).id for study in (told, wind)]
-        known["{id}"] = [name for id in known["simulations"] for name in cfd.simulation(id, wait=60).files]
-        for process in started:
-            cluster.kill(process)
-    return known
 
 
 @schemathesis.check
@@ -124,16 +52,12 @@ def steer(case, known):
         case.body["wait"] = 0
 
 
-def odd_ones(body):
-    """Copies with one value changed, one item gone or one repeated."""
+def odd_ones(part):
     yield from ODD
-    items = body.items() if isinstance(body, dict) else enumerate(body[:2]) if isinstance(body, list) else ()
-    for key, value in items:
-        for odd in odd_ones(value):
-            yield {**body, key: odd} if isinstance(body, dict) else [*body[:key], odd, *body[key + 1 :]]
-        yield {k: v for k, v in body.items() if k != key} if isinstance(body, dict) else body[:key] + body[key + 1 :]
-    if isinstance(body, list):
-        yield from (body[:1] + body, body[:1] * len(body))
+    if isinstance(part, dict):
+        yield from ({key: value for key, value in part.items() if key != gone} for gone in part)
+    elif isinstance(part, list):
+        yield from (part[1:], part[:1] + part, part[:1] * len(part))
 
 
 def faults_of(url, known, *, paths, examples, seed, thorough):
@@ -163,18 +87,17 @@ def faults_of(url, known, *, paths, examples, seed, thorough):
                 if found := check.failure_info:
                     yield event.recorder.label, f"{found.failure.title}: {found.failure.message}", found.code_sample
     load_all_checks()
-    for label, bodies in SOUND.items() if thorough else ():
-        method, path = label.split()
+    for path, filled, sound in sound_calls(known) if thorough else ():
         if path in document["paths"] and re.search(paths, path):
-            ids = {"id": known[path.split("/")[2]][0]} if "{id}" in path else {}
-            for body in itertools.chain.from_iterable([sound, *odd_ones(sound)] for sound in bodies):
-                case = schema[path][method].Case(path_parameters=ids, body=body, media_type="application/json")
+            ids = {"id": filled.split("/")[3]} if "{id}" in path else {}
+            for _, body in [((), sound), *altered(sound, odd_ones)]:
+                case = schema[path]["POST"].Case(path_parameters=ids, body=body, media_type="application/json")
                 response = case.call()
-                assert body not in bodies or response.status_code < 300, response.text
+                assert body is not sound or response.status_code < 300, response.text
                 try:
                     case.validate_response(response, checks=[*CHECKS.get_by_names(CHECKED), no_server_error])
                 except FailureGroup as group:
-                    yield label, str(group.exceptions[0]), case.as_curl_command()
+                    yield f"POST {path}", str(group.exceptions[0]), case.as_curl_command()
 
 
 def run(services, database, *, paths, examples, seed, short):
