@@ -176,9 +176,9 @@ def fill_queue(cluster):
 class Capped:
     """A server that can't take more than SPARE_BYTES beyond what it has after its first calls, nor can its children."""
 
-    def __init__(self, cluster):
+    def __init__(self, cluster, known=None):
         self._process = psutil.Process(cluster.serve("search").pid)
-        self.url, self.known = cluster.client("search").url, furnish(cluster, workers=False)
+        self.url, self.known = cluster.client("search").url, known or furnish(cluster, workers=False)
         for _, path, body in sound_calls(self.known):
             self.post(path, as_json(body))
         for process in (self._process, *self._process.children()):
@@ -211,7 +211,13 @@ def main(only):
         server = Capped(cluster)
         for name, path, content, word in trials(cluster, server, flood=True):
             if re.search(only, name):
-                response, seconds, rise = server.post(path, content())
+                try:
+                    response, seconds, rise = server.post(path, content())
+                except requests.ConnectionError:
+                    print(f"{name:70} MISSED: the server died", flush=True)
+                    cluster.kill(cluster.processes[0])
+                    server, missed = Capped(cluster, server.known), missed + 1
+                    continue
                 is_met = 400 <= response.status_code < 500 and word in response.text and seconds <= SECONDS
                 missed += not is_met
                 remark = "" if is_met else f"  MISSED: {response.text[:250]}"

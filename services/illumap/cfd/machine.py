@@ -5,12 +5,14 @@ import os
 
 import psutil
 
+from illumap.container import cpu_limit
+
 
 def cores() -> int:
     """Physical ones, since a simulation fills a core's vector units; fewer if this process is confined."""
     process = psutil.Process()
     allowed = len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else os.cpu_count() or 1
-    return min(allowed, psutil.cpu_count(logical=False) or allowed)
+    return int(min(allowed, psutil.cpu_count(logical=False) or allowed, cpu_limit()))
 
 
 def gpus() -> int:

@@ -5,6 +5,7 @@ import io
 from apiflask import APIBlueprint
 from flask import Response, send_file
 
+from illumap.cfd import pruning
 from illumap.cfd.engines import queue_for
 from illumap.cfd.footprints import routes as footprint_routes
 from illumap.cfd.openair import planning
@@ -34,7 +35,8 @@ def create(body: SimulationRequest) -> Simulation:
     """
     queue = queue_for(context(), body.engine)
     case = preset(body.preset).prepare(body.settled("standard"), context().store)
-    return _reply(submit(queue, simulations, case.id, body, background=body.background, **case._asdict()))
+    row = submit(queue, simulations, case.id, body, background=body.background, **case._asdict())
+    return _repeated(row.id) if row.state == "done" and not body.background else _reply(row)
 
 
 @blueprint.post("/simulations/estimate")
@@ -76,6 +78,13 @@ def cancel(id: str) -> Simulation:
     return _reply(find(store, simulations, id))
 
 
+@blueprint.post("/simulations/<id>/repeat")
+@blueprint.output(Simulation, 202)
+def repeat(id: str) -> Simulation:
+    """Simulate again, for fields that were pruned"""
+    return _repeated(id)
+
+
 @blueprint.get("/simulations/<id>/series")
 @blueprint.input(Viewing, "query", arg_name="query")
 @blueprint.output(Series)
@@ -97,6 +106,12 @@ def file(id: str, name: str, query: Viewing) -> Response:
     if name not in (names := (own := preset(row.settings["preset"])).files(row)):
         raise Refusal(f"this simulation has no {name[:80]!r}; it has {', '.join(names)}", status=404)
     return send_file(io.BytesIO(own.file(row, name, query.direction, context().store)), download_name=name)
+
+
+def _repeated(id: str) -> Simulation:
+    """Nothing runs if its fields are there."""
+    pruning.repeat(context(), id)
+    return _reply(find(context().store, simulations, id))
 
 
 def _reply(row: Row) -> Simulation:

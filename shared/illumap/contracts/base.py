@@ -1,12 +1,15 @@
 """What every service's requests and replies have in common."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
 
 DEFAULT_PORT = 8750
 MAX_BODY_BYTES = 32 * 2**20
 MAX_IMPORT_BYTES = 512 * 2**20
+MAX_JSON_CONTAINERS = 2**21
+MAX_JSON_KEYS = 2**22
+MAX_FIELDS = 100  # of an object, so that a flood of unknown ones is one error
 MAX_WAITERS = 96
 MAX_WAIT_SECONDS = 60
 MAX_PAGE = 10_000
@@ -23,10 +26,26 @@ ID_PATTERN = r"^[0-9a-z]{1,64}$"
 Id = Annotated[str, StringConstraints(pattern=ID_PATTERN)]
 
 
+def _counted(entries: Any, most: int) -> Any:
+    if isinstance(entries, dict) and len(entries) > most:
+        raise ValueError(f"this has {len(entries):,} entries and the limit is {most:,}")
+    return entries
+
+
+def keys_at_most(most: int) -> tuple[Any, ...]:
+    """Annotations for a dict. With `max_length` alone, pydantic would check every entry before it counts them."""
+    return Field(max_length=most), BeforeValidator(lambda entries: _counted(entries, most))
+
+
 class Request(BaseModel):
     """A misspelt field is an error, not a silent default."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, frozen=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _is_no_flood(cls, fields: Any) -> Any:
+        return _counted(fields, MAX_FIELDS)
 
 
 class Reply(BaseModel):

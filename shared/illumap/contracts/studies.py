@@ -4,7 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, StringConstraints, model_validator
 
-from illumap.contracts.base import MAX_WAIT_SECONDS, Id, Job, Name, Number, Page, Reply, Request
+from illumap.contracts.base import MAX_WAIT_SECONDS, Id, Job, Name, Number, Page, Reply, Request, keys_at_most
 from illumap.contracts.definitions import (
     MAX_LEASE_SECONDS,
     MAX_PARAMETERS,
@@ -24,8 +24,8 @@ MAX_GIVEN = 100_000
 TrialId = Annotated[int, Field(ge=0, le=2**31 - 1)]
 Reason = Annotated[str, StringConstraints(min_length=1, max_length=10_000, pattern=r"^[^\x00]*$")]
 Settings = dict[str, int | float | str]
-GivenSettings = Annotated[dict[Name, Number | Name], Field(max_length=MAX_PARAMETERS)]
-GivenValues = Annotated[dict[Name, Annotated[float, Field(allow_inf_nan=True)] | None], Field(max_length=MAX_VALUES)]
+GivenSettings = Annotated[dict[Name, Number | Name], *keys_at_most(MAX_PARAMETERS)]
+GivenValues = Annotated[dict[Name, Annotated[float, Field(allow_inf_nan=True)] | None], *keys_at_most(MAX_VALUES)]
 
 
 class Study(Job):

@@ -127,9 +127,9 @@ class _Worker:
 
     def hand_back(self) -> None:
         """Resuming also clears a job's count of starts, since a stop is not its fault."""
-        self.heartbeat.sign_off()
         if held := status.held_by(self._store, self.heartbeat.id):
             self._queues.resume(held)
+        self.heartbeat.sign_off()
 
     def _run(self, handler: Handler, job: Job, workflow: str, request: str | None) -> None:
         request_id.set(request)

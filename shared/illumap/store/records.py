@@ -13,7 +13,7 @@ from illumap.contracts.base import ID_PATTERN, Paging
 from illumap.errors import Refusal
 from illumap.store.database import Row, read
 
-NOUNS = {"flows": "simulation", "studies": "study"}  # where it is not the name without its s
+NOUNS = {"studies": "study"}  # where it is not the name without its s
 
 
 def digest(*parts: Any) -> str:

@@ -10,11 +10,12 @@ from illumap.cfd.openair.planning import prepare
 from illumap.cfd.openair.scene import Scene
 from illumap.cfd.openair.view import View
 from illumap.cfd.presets import Case, Solved, Solver
+from illumap.cfd.pruning import fields_of
 from illumap.contracts.simulations import OpenResult, Series
 from illumap.errors import Refusal
 from illumap.store.database import Row
 from illumap.store.records import find
-from illumap.store.tables import flows, simulations
+from illumap.store.tables import simulations
 
 __all__ = ["file", "files", "prepare", "series", "solve"]
 
@@ -62,5 +63,5 @@ def _view(id: str, direction: float | None, store: sa.Engine) -> View:
             f"{chosen:g} was not simulated; choose from {', '.join(map(repr, directions))}", field="direction"
         )
     index = directions.index(chosen)
-    fields = Fields.read(find(store, flows, id, whole=True).arrays, index)
+    fields = Fields.read(fields_of(store, id), index)
     return View(Scene.from_bytes(row.shape), result, result.directions[index], fields)

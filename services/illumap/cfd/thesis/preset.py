@@ -8,13 +8,12 @@ import sqlalchemy as sa
 from illumap.cfd.averaging import mean_of, settled
 from illumap.cfd.masks import mask_of, pack_mask, unpack_mask
 from illumap.cfd.presets import Case, Solved, Solver
+from illumap.cfd.pruning import fields_of
 from illumap.cfd.solver import thesis_flow
 from illumap.cfd.thesis.recording import Recording
 from illumap.contracts.simulations import Series, SimulationRequest, ThesisResult
 from illumap.errors import Refusal
 from illumap.store.database import Row
-from illumap.store.records import find
-from illumap.store.tables import flows
 
 
 def prepare(request: SimulationRequest, store: sa.Engine) -> Case:
@@ -60,4 +59,4 @@ def series(row: Row, direction: float | None, store: sa.Engine) -> Series:
 def _recording(row: Row, direction: float | None, store: sa.Engine) -> Recording:
     if direction is not None:
         raise Refusal("the thesis preset has only one; leave it out", field="direction")
-    return Recording.from_bytes(find(store, flows, row.id, whole=True).arrays)
+    return Recording.from_bytes(fields_of(store, row.id))
