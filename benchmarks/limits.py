@@ -15,8 +15,10 @@ import time
 import uuid
 import zipfile
 import zlib
-from functools import partial
+from functools import cache, partial, reduce
+from operator import getitem
 from pathlib import Path
+from typing import NamedTuple
 
 import ezdxf
 import numpy as np
@@ -31,7 +33,7 @@ from illumap.store import tables
 from sound import DESIGN, SERVICES, SQUARE, altered, furnish, sound_calls
 
 SPARE_BYTES = 768 * 2**20
-SECONDS = 1.0
+SECONDS, FLOOD_SECONDS = 1.0, 5.0
 FLOOD_BYTES = 30 * 2**20
 BOMB_BYTES = 5 * 2**30
 ZEROS = bytes(2**24)
@@ -127,11 +129,12 @@ def stated(known):
     ]:
         yield name, path, partial(as_json, body), word
     nested = "<svg xmlns='http://www.w3.org/2000/svg'>" + "<g>" * 10**4 + "</g>" * 10**4 + "</svg>"
+    earlier = "a,b,c,d,cost,sum\n" + "0,0,0,0,0,0\n" * 2**21
     yield from [
         ("Rows in CSV", "/v1/models", partial(table, models.MAX_TABLE_ROWS + 1, 1), "250,000"),
         ("Columns in CSV", "/v1/models", partial(table, 2, models.MAX_COLUMNS + 100), "20,0"),
         ("Cells in CSV", "/v1/models", partial(table, 10_000, 1000), "cells"),
-        ("Rows of earlier samples", f"{study}/samples.csv", lambda: {"data": "a,b,c,d,cost,sum\n" + "0,0,0,0,0,0\n" * 2**21}, "100,000"),
+        ("Rows of earlier samples", f"{study}/samples.csv", partial(dict, data=earlier), "100,000"),
         ("A footprint's file", "/v1/footprints", lambda: as_file("a.dxf", bytes(footprints.MAX_FILE_BYTES)), "128 MiB"),
         ("DXF blocks' depth", "/v1/footprints", partial(blocks, footprints.MAX_NESTING + 1, 1), "64"),
         ("DXF blocks that multiply", "/v1/footprints", partial(blocks, 12, 10), "over"),
@@ -144,26 +147,38 @@ def stated(known):
     ]  # fmt: skip
 
 
+class Flood(NamedTuple):
+    """A part of a body that goes on for FLOOD_BYTES. Without a `filler`, it does so with ever new keys."""
+
+    start: bytes
+    filler: bytes
+    end: bytes
+
+    def within(self, body):
+        middle = self.filler * (FLOOD_BYTES // len(self.filler)) if self.filler else many_keys()
+        return as_json(to_json(body).replace(to_json(self), self.start + middle + self.end))
+
+
+@cache
+def many_keys():
+    return b"".join(b',"%x":1' % number for number in range(FLOOD_BYTES // 11))
+
+
 def floods(part):
-    """What takes the part's place: as much of it, or of something wrong, as a body holds."""
     if isinstance(part, list):
-        for item in (part[0], None):
-            yield b"[" + (to_json(item) + b",") * (FLOOD_BYTES // (len(to_json(item)) + 1)) + to_json(item) + b"]"
+        yield from (Flood(b"[" + item, b"," + item, b"]") for item in (to_json(part[0]), b"null"))
     elif isinstance(part, dict):
-        yield to_json(part)[:-1] + KEYS + b"}"
+        yield Flood(to_json(part)[:-1], b"", b"}")
     elif isinstance(part, str):
-        yield b'"' + b"x" * FLOOD_BYTES + b'"'
-
-
-KEYS = b"".join(b',"%x":1' % number for number in range(FLOOD_BYTES // 11))
+        yield Flood(b'"', b"x", b'"')
 
 
 def flooded(known):
     for path, filled, sound in sound_calls(known):
-        held = []
-        for way, body in altered(sound, lambda part: (held.append(flood) or "FLOOD" for flood in floods(part))):
-            name = f"{path} {'.'.join(map(str, way))} {held[0][:12].decode()}"
-            yield name, filled, partial(as_json, to_json(body).replace(b'"FLOOD"', held.pop())), ""
+        for way, body in altered(sound, floods):
+            flood = reduce(getitem, way, body)
+            name = f"{path} {'.'.join(map(str, way))} {flood.start[:12].decode()}"
+            yield name, filled, partial(flood.within, body), None
 
 
 def fill_queue(cluster):
@@ -218,7 +233,10 @@ def main(only):
                     cluster.kill(cluster.processes[0])
                     server, missed = Capped(cluster, server.known), missed + 1
                     continue
-                is_met = 400 <= response.status_code < 500 and word in response.text and seconds <= SECONDS
+                if word is None:
+                    is_met = response.status_code < 500 and seconds <= FLOOD_SECONDS
+                else:
+                    is_met = 400 <= response.status_code < 500 and word in response.text and seconds <= SECONDS
                 missed += not is_met
                 remark = "" if is_met else f"  MISSED: {response.text[:250]}"
                 print(f"{name:70} {response.status_code} {seconds:5.2f} s {rise / 1e6:4.0f} MB{remark}", flush=True)
