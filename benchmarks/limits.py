@@ -141,7 +141,7 @@ def stated(known):
         ("SVG's depth", "/v1/footprints", partial(as_file, "a.svg", nested), "64"),
         ("A PNG that unpacks", "/v1/footprints", partial(png, 30_000), "pixels"),
         ("An .npz that unpacks", "/v1/models", npz, "file"),
-        ("An .xlsx that unpacks", "/v1/models", xlsx, "file"),
+        ("An .xlsx that unpacks", "/v1/models", xlsx, "cells"),
         ("An export that unpacks to one line", "/v1/studies/import", partial(export, ZEROS), "unpacks"),
         ("The same, to many", "/v1/studies/import", partial(export, b'{"design":[0,0,0,0]}\n' * 2**19), "header"),
     ]  # fmt: skip

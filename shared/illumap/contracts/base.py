@@ -27,13 +27,13 @@ Id = Annotated[str, StringConstraints(pattern=ID_PATTERN)]
 
 
 def _counted(entries: Any, most: int) -> Any:
-    if isinstance(entries, dict) and len(entries) > most:
+    if isinstance(entries, dict | list) and len(entries) > most:
         raise ValueError(f"this has {len(entries):,} entries and the limit is {most:,}")
     return entries
 
 
-def keys_at_most(most: int) -> tuple[Any, ...]:
-    """Annotations for a dict. With `max_length` alone, pydantic would check every entry before it counts them."""
+def at_most(most: int) -> tuple[Any, ...]:
+    """Annotations for a dict or a long list. With `max_length` alone, pydantic would check every entry before it counts them."""
     return Field(max_length=most), BeforeValidator(lambda entries: _counted(entries, most))
 
 
@@ -45,7 +45,7 @@ class Request(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _is_no_flood(cls, fields: Any) -> Any:
-        return _counted(fields, MAX_FIELDS)
+        return _counted(fields, MAX_FIELDS) if isinstance(fields, dict) else fields
 
 
 class Reply(BaseModel):

@@ -4,7 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, StringConstraints, model_validator
 
-from illumap.contracts.base import MAX_WAIT_SECONDS, Id, Job, Name, Number, Page, Reply, Request, keys_at_most
+from illumap.contracts.base import MAX_WAIT_SECONDS, Id, Job, Name, Number, Page, Reply, Request, at_most
 from illumap.contracts.definitions import (
     MAX_LEASE_SECONDS,
     MAX_PARAMETERS,
@@ -24,8 +24,8 @@ MAX_GIVEN = 100_000
 TrialId = Annotated[int, Field(ge=0, le=2**31 - 1)]
 Reason = Annotated[str, StringConstraints(min_length=1, max_length=10_000, pattern=r"^[^\x00]*$")]
 Settings = dict[str, int | float | str]
-GivenSettings = Annotated[dict[Name, Number | Name], *keys_at_most(MAX_PARAMETERS)]
-GivenValues = Annotated[dict[Name, Annotated[float, Field(allow_inf_nan=True)] | None], *keys_at_most(MAX_VALUES)]
+GivenSettings = Annotated[dict[Name, Number | Name], *at_most(MAX_PARAMETERS)]
+GivenValues = Annotated[dict[Name, Annotated[float, Field(allow_inf_nan=True)] | None], *at_most(MAX_VALUES)]
 
 
 class Study(Job):
@@ -145,7 +145,7 @@ class GivenSample(Outcome):
 class Given(Request):
     """Earlier samples: listed, or those of another study."""
 
-    samples: list[GivenSample] | None = Field(None, max_length=MAX_GIVEN, fail_fast=True)
+    samples: Annotated[list[GivenSample], Field(fail_fast=True), *at_most(MAX_GIVEN)] | None = None
     study: Id | None = None
 
     @model_validator(mode="after")
