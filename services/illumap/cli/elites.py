@@ -14,6 +14,8 @@ from illumap.contracts.studies import Study
 from illumap.errors import Refusal
 from illumap.settings import Settings
 
+EXPLORER = "explorer.zip"
+
 
 def refine_study(
     which: str | None, changes: dict[str, Any], settings: Settings, *, out: Path, workers: int | None, estimate: bool
@@ -45,14 +47,22 @@ def refine_study(
         console.print(reports.wrote(paths))
 
 
-def export_designs(file: Path, which: str | None, settings: Settings, **query: Any) -> None:
-    format = {"json": "geojson"}.get(suffix := file.suffix.lower().lstrip("."), suffix)
-    if format not in MEDIA_TYPES:
-        raise Refusal(f"give {file.name} one of the endings {', '.join(f'.{each}' for each in MEDIA_TYPES)}")
+def export_designs(
+    file: Path, which: str | None, settings: Settings, *, samples: list[int] | None, site: bool, every: bool
+) -> None:
+    """A drawing, or with the ending .zip a folder for Design Explorer."""
+    names = {f".{format}": f"designs.{format}" for format in MEDIA_TYPES} | {".zip": EXPLORER}
+    if (name := (names | {".json": "designs.geojson"}).get(file.suffix.lower())) is None:
+        raise Refusal(f"give {file.name} one of the endings {', '.join(names)}")
+    if name == EXPLORER and (samples or not site):
+        raise Refusal("--sample and --no-site go with a drawing; a .zip has the elites, or with --all every sample")
+    if name != EXPLORER and every:
+        raise Refusal("--all goes with a .zip; name a drawing's designs with --sample")
+    query: dict[str, Any] = {"all": every} if name == EXPLORER else {"samples": samples, "site": site}
     with reading(_existing(settings)) as client:
         study = _find(client, which, settings)
         file.parent.mkdir(parents=True, exist_ok=True)
-        client.study(study.id).download(f"designs.{format}", file, **query)
+        client.study(study.id).download(name, file, **query)
     console.print(f"Wrote {file}, from the study {study.definition.name} ({study.id}).")
     if study.caveat:
         console.print(study.caveat)

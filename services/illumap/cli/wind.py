@@ -110,13 +110,16 @@ def refine(
 
 @app.command()
 def export(
-    file: Annotated[Path, typer.Argument(help="The .dxf, .geojson or .svg file to write.")],
+    file: Annotated[
+        Path, typer.Argument(help="The .dxf, .geojson or .svg file to write, or a .zip for Design Explorer.")
+    ],
     study: Study = None,
     sample: Samples = None,
     site: Annotated[bool, typer.Option(help="Draw the plot, neighbours, zones and baseline too.")] = True,
+    every: Annotated[bool, typer.Option("--all", help="In a .zip: every evaluated sample, not only elites.")] = False,
     data: Data = None,
 ) -> None:
     """Write a study's elites, or some of its samples, at their true position and scale."""
     from illumap.cli.elites import export_designs
 
-    export_designs(file, study, settings_of(data=data), samples=sample, site=site)
+    export_designs(file, study, settings_of(data=data), samples=sample, site=site, every=every)

@@ -13,6 +13,7 @@ from illumap.client.simulations import SimulationCalls
 from illumap.client.study import StudyHandle
 from illumap.client.transport import Transport
 from illumap.contracts.studies import Studies, Study, StudyEstimate
+from illumap.errors import Refusal
 from illumap.settings import Settings
 
 
@@ -28,10 +29,14 @@ class Client(SimulationCalls, FootprintCalls, ModelCalls, PhenotypeCalls, MazeCa
     def url(self) -> str:
         return self._http.url
 
-    def create_study(self, *, start_from: Path | str | StudyHandle | None = None, **definition: Any) -> StudyHandle:
-        """`start_from` is a CSV file or another study, whose samples it begins with."""
+    def create_study(
+        self, *, start_from: Path | str | StudyHandle | None = None, key: str | None = None, **definition: Any
+    ) -> StudyHandle:
+        """`start_from` is a CSV file or another study, whose samples it begins with. One `key` makes one study."""
+        if key and start_from:
+            raise Refusal("with start_from, a repeat would add the samples again; leave it out", field="key")
         paused = start_from is not None
-        study = self.study(self._http.call(Study, "POST", "/v1/studies", definition, paused=paused).id)
+        study = self.study(self._http.call(Study, "POST", "/v1/studies", definition, paused=paused, key=key).id)
         if start_from is not None:
             try:
                 study.add_samples(start_from)
@@ -41,7 +46,7 @@ class Client(SimulationCalls, FootprintCalls, ModelCalls, PhenotypeCalls, MazeCa
             study.resume()
         return study
 
-    def estimate_study(self, *, cores: int = 1, **definition: Any) -> StudyEstimate:
+    def estimate_study(self, *, cores: int | None = None, **definition: Any) -> StudyEstimate:
         """Checks a wind study and starts nothing."""
         return self._http.call(StudyEstimate, "POST", "/v1/studies/estimate", definition, cores=cores)
 

@@ -10,8 +10,10 @@ from typing import Any
 
 from illumap.client.transport import Transport, result_of
 from illumap.contracts.base import ENDED, MAX_PAGE
+from illumap.contracts.charts import Chart, Design, Failures, Forecast, Forecasts, Shortlist, Summary
 from illumap.contracts.results import Archive, Point, PredictionMap, Progress
 from illumap.contracts.studies import Leased, Receipt, Sample, Samples, Study, StudyEstimate, Trial, Trials
+from illumap.contracts.tools import Centres
 from illumap.errors import Refusal, Unavailable
 
 LEASE_SECONDS = 30  # of `evaluate`, which renews it, so that a killed evaluator's trials come back soon
@@ -51,8 +53,9 @@ class StudyHandle:
     def delete(self) -> None:
         self._http.send("DELETE", self._path)
 
-    def ask(self, count: int = 1, **options: float) -> list[Trial]:
-        return self._lease(count, **options).trials
+    def ask(self, count: int = 1, *, key: str | None = None, **options: float) -> list[Trial]:
+        """Asking with the same `key` gives the same trials, until they are told."""
+        return self._lease(count, key=key, **options).trials
 
     def tell(self, results: Iterable[Mapping[str, Any]]) -> Receipt:
         """Each result is `{"id": ..., "values": {...}}` or `{"id": ..., "reason": "..."}`."""
@@ -98,8 +101,56 @@ class StudyHandle:
     def archive(self, **view: Any) -> Archive:
         return self._http.call(Archive, "GET", f"{self._path}/archive", **view)
 
+    def samples_frame(self) -> Any:
+        """A pandas frame by id: the parameters, the values, and the `reason` of a failure."""
+        from illumap.client.conversions import frame_of
+
+        samples = list(self.samples())
+        return frame_of(self.status().definition, samples, {"reason": [sample.reason for sample in samples]})
+
+    def archive_frame(self, **view: Any) -> Any:
+        """A pandas frame by id: the elites' parameters, values and `cell`, and in a noisy study their estimates."""
+        from illumap.client.conversions import frame_of
+
+        elites = self.archive(**view).elites
+        noisy = elites[0].estimates or {} if elites else {}
+        estimates = {f"estimated_{name}": [elite.standing(name) for elite in elites] for name in noisy}
+        return frame_of(self.status().definition, elites, {"cell": [elite.cell for elite in elites], **estimates})
+
+    def ribs_archive(self, **view: Any) -> Any:
+        """The elites in a pyribs archive. pyribs maximises, so an objective to be minimised has its sign turned."""
+        from illumap.client.conversions import ribs_of
+
+        archive, centres = self.archive(**view), None
+        if archive.features[0].bins is None:
+            centres = self._http.call(Centres, "GET", f"{self._path}/centres", **view).centres
+        return ribs_of(self.status().definition, archive, centres)
+
     def progress(self, **view: Any) -> list[Point]:
         return self._http.call(Progress, "GET", f"{self._path}/progress", **view).points
+
+    def summary(self) -> Summary:
+        """Its progress and the time that it has left."""
+        return self._http.call(Summary, "GET", f"{self._path}/summary")
+
+    def chart(self, **view: Any) -> Chart:
+        return self._http.call(Chart, "GET", f"{self._path}/chart", **view)
+
+    def design(self, key: int | str) -> Design:
+        """`key` is a sample's id, `baseline`, or a prediction's key from the chart."""
+        return self._http.call(Design, "GET", f"{self._path}/designs/{key}")
+
+    def forecasts(self) -> list[Forecast]:
+        return self._http.call(Forecasts, "GET", f"{self._path}/forecasts").forecasts
+
+    def failures(self) -> Iterator[Design]:
+        return (design for page in self._http.pages(Failures, f"{self._path}/failures") for design in page.designs)
+
+    def stars(self) -> list[Design]:
+        return self._http.call(Shortlist, "GET", f"{self._path}/stars").designs
+
+    def star(self, key: int | str, starred: bool = True) -> None:
+        self._http.send("PUT" if starred else "DELETE", f"{self._path}/stars/{key}")
 
     def prediction_map(self, **resolution: Any) -> PredictionMap:
         started = self._http.call(PredictionMap, "POST", f"{self._path}/maps", resolution)
@@ -107,7 +158,7 @@ class StudyHandle:
         result_of(made, made.result)
         return made
 
-    def estimate(self, *, cores: int = 1) -> StudyEstimate:
+    def estimate(self, *, cores: int | None = None) -> StudyEstimate:
         """Of the rest of a wind study."""
         return self._http.call(StudyEstimate, "GET", f"{self._path}/estimate", cores=cores)
 
@@ -115,15 +166,19 @@ class StudyHandle:
         """A new study that runs these samples again, with another `fidelity`, `wind` or number of `directions`."""
         return StudyHandle(self._http, self._post("refine", {"samples": samples, **changes}, paused=paused).id)
 
+    def drawing(self, format: str, **view: Any) -> bytes:
+        """The content of designs.dxf, .geojson or .svg."""
+        return self._http.send("GET", f"{self._path}/designs.{format}", **view).content
+
     def download(self, name: str, to: Path | str | None = None, **view: Any) -> Path:
-        """`name` is map.png, progress.png, samples.csv, export, or designs.csv, .dxf, .geojson or .svg."""
+        """map.png, progress.png, samples.csv, explorer.zip, export, or designs.csv, .dxf, .geojson or .svg."""
         return self._http.download(f"{self._path}/{name}", Path(to or name), **view)
 
     def _post(self, action: str, body: Any = None, **options: Any) -> Study:
         return self._http.call(Study, "POST", f"{self._path}/{action}", body, **options)
 
-    def _lease(self, count: int, **options: float) -> Leased:
-        return self._http.call(Leased, "POST", f"{self._path}/ask", {"count": count, **options})
+    def _lease(self, count: int, *, key: str | None = None, **options: float) -> Leased:
+        return self._http.call(Leased, "POST", f"{self._path}/ask", {"count": count, **options}, key=key)
 
     @contextmanager
     def _holding(self, lease: str) -> Iterator[None]:

@@ -1,5 +1,57 @@
-"""A study for Design Explorer."""
+"""A study's results for other tools: Design Explorer and pyribs."""
 
+import numpy as np
 from apiflask import APIBlueprint
+from flask import Response
 
-blueprint = APIBlueprint("explorer", __name__)
+from illumap.contracts.results import View
+from illumap.contracts.studies import Sample
+from illumap.contracts.tools import MAX_EXPLORED, Centres, Explored
+from illumap.errors import Refusal
+from illumap.search import studies, trials
+from illumap.search.routes.results import findings_of
+from illumap.space import Space
+from illumap.store import tables
+from illumap.store.records import find
+from illumap.web.app import context
+from illumap.web.openapi import file_of
+from illumap.web.replies import attachment
+
+blueprint = APIBlueprint("explorer", __name__, tag="Results")
+
+
+@blueprint.get("/studies/<id>/explorer.zip")
+@blueprint.input(Explored, "query", arg_name="query")
+@blueprint.doc(responses=file_of("application/zip"))
+def explorer(id: str, query: Explored) -> Response:
+    """Evaluated designs as a folder for Design Explorer"""
+    from illumap.search.explorer import folder  # Pillow is slow to import
+
+    study = find(context().store, tables.studies, id)
+    definition = studies.definition_of(study)
+    samples: list[Sample]
+    if query.all:
+        _check_count(study.samples - study.failed, "export the elites")
+        chunks = trials.between(context().store, id, tables.trials.c.place, 0, study.samples)
+        samples = trials.as_samples(Space(definition.parameters), [r for rows in chunks for r in rows if not r.reason])
+    else:
+        samples = list(findings_of(id, query).archive().elites)
+        _check_count(len(samples), "use fewer bins")
+    return attachment([folder(definition, study.names, samples)], "application/zip", "explorer.zip")
+
+
+@blueprint.get("/studies/<id>/centres")
+@blueprint.input(View, "query", arg_name="view")
+@blueprint.output(Centres)
+def centres(id: str, view: View) -> Centres:
+    """The centres of the archive's cells, the empty ones too"""
+    findings = findings_of(id, view)
+    archive = findings.task.archive(solution_dim=1)
+    return Centres(centres=[cell.centre for cell in findings.cells(archive, np.arange(archive.cells))])
+
+
+def _check_count(designs: int, remedy: str) -> None:
+    if not designs:
+        raise Refusal("the study has no such design yet; wait for its first results", status=409)
+    if designs > MAX_EXPLORED:
+        raise Refusal(f"these are {designs:,} designs and the export holds {MAX_EXPLORED:,}; {remedy}")
