@@ -12,6 +12,7 @@ from illumap.search.evolution.runner import Evolving
 from illumap.search.findings import Findings
 from illumap.search.prediction import predict_map
 from illumap.search.problems import PROBLEMS
+from illumap.search.runners.bridged import Bridged
 from illumap.search.runners.computed import Computed
 from illumap.search.runners.driven import Driven
 from illumap.search.runners.external import External
@@ -58,6 +59,8 @@ def make_map(context: Context, job: Job) -> None:
 def _runner_of(context: Context, study: Row) -> Runner:
     if studies.is_external(study):
         return External(context, study)
+    if study.definition["evaluator"]["kind"] == "umbridge":
+        return Bridged(context, study)
     if study.definition["designs"]:
         return Sited(context, study)
     if study.definition["evolution"]:
