@@ -9,12 +9,13 @@ from typing import Any, NoReturn
 from apiflask import APIBlueprint, APIFlask
 from flask import Request, current_app
 from flask.json.provider import JSONProvider
-from pydantic_core import from_json, to_json
+from pydantic_core import to_json
 
 from illumap.context import Context
 from illumap.contracts.base import MAX_BODY_BYTES, MAX_WAITERS, Health
 from illumap.errors import Refusal
 from illumap.web import guard, metrics, openapi, problems, tracing, uploads
+from illumap.web.parsing import parsed
 
 
 class _Json(JSONProvider):
@@ -24,7 +25,7 @@ class _Json(JSONProvider):
         return to_json(obj, inf_nan_mode="null").decode()
 
     def loads(self, s: str | bytes, **_: Any) -> Any:
-        return from_json(s)
+        return parsed(s.encode() if isinstance(s, str) else s)
 
 
 class _Request(Request):
