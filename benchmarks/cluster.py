@@ -74,10 +74,15 @@ class Postgres:
 class Cluster(ExitStack):
     """A new store, and a port for each service or for all `together`. Its processes print to the file `log`."""
 
-    def __init__(self, database, services=("search", "surrogate", "cfd"), *, together=False, **settings):
+    def __init__(self, database, services=("search", "surrogate", "cfd"), *, together=False, disk=None, **settings):
         super().__init__()
         self._database, self._services, self._together, self._settings = database, services, together, settings
-        self.processes = []
+        self._disk, self.processes = disk, []
+
+    def __exit__(self, kind, *error):
+        if kind:
+            print(self.log.read_text()[-20_000:])
+        return super().__exit__(kind, *error)
 
     def __enter__(self):
         try:
@@ -90,8 +95,8 @@ class Cluster(ExitStack):
     def _open(self):
         if signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:  # which would leave the processes running
             self.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, signal.default_int_handler))
-        self.folder = Path(self.enter_context(tempfile.TemporaryDirectory()))
-        self.log = self.folder / "illumap.log"
+        self.folder = Path(self.enter_context(tempfile.TemporaryDirectory(dir=self._disk)))
+        self.log = Path(self.enter_context(tempfile.TemporaryDirectory())) / "illumap.log"
         self._output = self.enter_context(self.log.open("ab"))
         self.postgres = self.enter_context(Postgres(self.folder)) if self._database == "postgresql" else None
         common = self._reserve_port()

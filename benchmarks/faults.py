@@ -153,10 +153,8 @@ def run(database, *, evaluations=1024, batch=16, kills=50, frozen=("search", "cf
             for teller in tellers:
                 teller.result()
             storm.check()
-        except BaseException:
+        finally:
             storm.over.set()
-            print(cluster.log.read_text()[-20_000:])
-            raise
         print(
             f"{database}: both studies have exactly {evaluations:,} successful samples after {kills} kills, in "
             f"{time.monotonic() - start:.0f} s. All {len(storm.accepted):,} accepted tells are there, and "
