@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 import sqlalchemy as sa
 
 from illumap.cfd.solver import VERSION
-from illumap.contracts.simulations import OpenResult, Series, SimulationRequest, ThesisResult
+from illumap.contracts.simulations import OpenResult, Series, SimulationRequest, ThesisResult, Viewing
 from illumap.store.database import Row
 from illumap.store.records import digest
 
@@ -51,7 +51,7 @@ class Preset(Protocol):
     def files(self, row: Row) -> list[str]:
         """The names of a finished simulation's pictures and fields."""
 
-    def file(self, row: Row, name: str, direction: float | None, store: sa.Engine) -> bytes: ...
+    def file(self, row: Row, name: str, viewing: Viewing, store: sa.Engine) -> bytes: ...
 
     def series(self, row: Row, direction: float | None, store: sa.Engine) -> Series: ...
 

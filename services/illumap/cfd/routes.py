@@ -105,7 +105,7 @@ def file(id: str, name: str, query: Viewing) -> Response:
     row = done(simulations, id)
     if name not in (names := (own := preset(row.settings["preset"])).files(row)):
         raise Refusal(f"this simulation has no {name[:80]!r}; it has {', '.join(names)}", status=404)
-    return send_file(io.BytesIO(own.file(row, name, query.direction, context().store)), download_name=name)
+    return send_file(io.BytesIO(own.file(row, name, query, context().store)), download_name=name)
 
 
 def _repeated(id: str) -> Simulation:

@@ -188,6 +188,7 @@ class Simulation(Job):
 
 class Viewing(Request):
     direction: float | None = Field(None, description="One of the simulated winds'. By default the worst.")
+    close: bool = Field(False, description="In pictures, show the site and a width around it, not the whole wake.")
 
 
 class Series(Reply):

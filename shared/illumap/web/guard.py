@@ -1,5 +1,6 @@
 """Who may call: the token's holder, or with no token only this machine; and no foreign web page."""
 
+from collections.abc import Iterator
 from hmac import compare_digest
 from urllib.parse import urlsplit
 
@@ -9,7 +10,11 @@ from flask_cors import CORS
 from illumap.errors import Refusal
 from illumap.settings import Settings, is_loopback
 
-OPEN_ENDPOINTS = ("healthz", "readyz", "static", "studio.page.index", "studio.page.static")
+# They hold no data. Hops can't send a token when it asks for a component's description.
+OPEN_ENDPOINTS = (
+    *("healthz", "readyz", "static"),
+    *("studio.page.index", "studio.page.static", "studio.hops.index", "studio.hops.describe"),
+)
 
 
 def install(app: Flask, settings: Settings) -> None:
@@ -27,8 +32,7 @@ def install(app: Flask, settings: Settings) -> None:
             if not (is_loopback(request.remote_addr) and is_loopback(_hostname())):
                 raise Refusal("only localhost may be the caller and the Host until ILLUMAP_TOKEN is set", status=403)
         elif request.endpoint not in OPEN_ENDPOINTS and not (listed and request.method == "OPTIONS"):
-            given = request.authorization and (request.authorization.token or request.authorization.password)
-            if not compare_digest((given or "").encode(), settings.secret.encode()):
+            if not any(compare_digest(token.encode(), settings.secret.encode()) for token in _tokens() if token):
                 raise Refusal("the token is missing or wrong; send `Authorization: Bearer TOKEN`", status=401)
 
     @app.after_request
@@ -39,6 +43,13 @@ def install(app: Flask, settings: Settings) -> None:
             # Basic makes a browser ask for the token, as the password.
             response.headers["WWW-Authenticate"] = 'Basic realm="illumap", Bearer'
         return response
+
+
+def _tokens() -> Iterator[str | None]:
+    if request.authorization:
+        yield request.authorization.token or request.authorization.password
+    if request.endpoint == "studio.hops.solve":
+        yield request.headers.get("RhinoComputeKey")
 
 
 def _hostname() -> str | None:

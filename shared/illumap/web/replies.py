@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from urllib.parse import urlencode
 
 import sqlalchemy as sa
-from flask import Response, current_app, request
+from flask import Response, current_app, g, request
 
 from illumap.contracts.base import ENDED, MAX_WAIT_SECONDS, MAX_WAITERS, Paging
 from illumap.errors import Refusal, Unavailable
@@ -23,12 +23,17 @@ T = TypeVar("T")
 @contextmanager
 def waiting() -> Iterator[None]:
     """Waiters hold no connection, and are too few to use up the server's threads."""
+    if g.get("is_waiting"):  # a request takes one place
+        yield
+        return
     waiters = current_app.extensions["waiters"]
     if not waiters.acquire(blocking=False):
         raise Unavailable(f"{MAX_WAITERS} requests are waiting already; try again, or call without waiting")
     try:
+        g.is_waiting = True
         yield
     finally:
+        g.is_waiting = False
         waiters.release()
 
 

@@ -51,6 +51,10 @@ def draw_site(axes: Axes, view: View) -> None:
     _arrow(axes, "N", scene.north, -26)
     _arrow(axes, "Wind", scene.north + view.wind.direction + 180, -72)
     axes.set(xlabel="x (m)", ylabel="y (m)")
+    if view.close:
+        ends = shapely.total_bounds([scene.shape, scene.plot, scene.baseline, *scene.zones.values()]).reshape(2, 2)
+        (x, y), reach = ends.mean(axis=0), np.ptp(ends, axis=0).max() / 2 + scene.width
+        axes.set(xlim=(x - reach, x + reach), ylim=(y - reach, y + reach))
 
 
 def sign(figure: Figure, view: View) -> None:

@@ -11,7 +11,7 @@ from illumap.cfd.openair.scene import Scene
 from illumap.cfd.openair.view import View
 from illumap.cfd.presets import Case, Solved, Solver
 from illumap.cfd.pruning import fields_of
-from illumap.contracts.simulations import OpenResult, Series
+from illumap.contracts.simulations import OpenResult, Series, Viewing
 from illumap.errors import Refusal
 from illumap.store.database import Row
 from illumap.store.records import find
@@ -41,8 +41,8 @@ def files(row: Row) -> list[str]:
     return [name for name in MAKERS if name != "difference.png" or row.result["baseline"] not in (None, row.id)]
 
 
-def file(row: Row, name: str, direction: float | None, store: sa.Engine) -> bytes:
-    view, (module, function) = _view(row.id, direction, store), MAKERS[name]
+def file(row: Row, name: str, viewing: Viewing, store: sa.Engine) -> bytes:
+    view, (module, function) = _view(row.id, viewing.direction, store)._replace(close=viewing.close), MAKERS[name]
     make = getattr(import_module(f"illumap.cfd.openair.{module}"), function)
     if name == "difference.png":
         return make(view, _view(row.result["baseline"], view.wind.direction, store))

@@ -12,3 +12,4 @@ class View(NamedTuple):
     result: OpenResult
     wind: Direction
     fields: Fields
+    close: bool = False

@@ -11,7 +11,7 @@ from illumap.cfd.presets import Case, Solved, Solver
 from illumap.cfd.pruning import fields_of
 from illumap.cfd.solver import thesis_flow
 from illumap.cfd.thesis.recording import Recording
-from illumap.contracts.simulations import Series, SimulationRequest, ThesisResult
+from illumap.contracts.simulations import Series, SimulationRequest, ThesisResult, Viewing
 from illumap.errors import Refusal
 from illumap.store.database import Row
 
@@ -45,10 +45,10 @@ def files(row: Row) -> list[str]:
     return ["flow.png"]
 
 
-def file(row: Row, name: str, direction: float | None, store: sa.Engine) -> bytes:
+def file(row: Row, name: str, viewing: Viewing, store: sa.Engine) -> bytes:
     from illumap.cfd.thesis.picture import picture  # Matplotlib is slow to import
 
-    return picture(_recording(row, direction, store))
+    return picture(_recording(row, viewing.direction, store))
 
 
 def series(row: Row, direction: float | None, store: sa.Engine) -> Series:

@@ -12,7 +12,7 @@ from illumap.contracts.definitions import StudyRequest
 from illumap.contracts.studies import Change, Creation, Studies, Study
 from illumap.errors import Refusal, Unavailable
 from illumap.jobs.job import ACTIVE
-from illumap.search import studies, transfer, trials
+from illumap.search import solvers, studies, transfer, trials
 from illumap.search.defining import define
 from illumap.search.evolution.networks import suited
 from illumap.search.sites.estimating import estimate
@@ -33,6 +33,7 @@ log = logging.getLogger(__name__)
 def create(body: StudyRequest, query: Creation) -> Study:
     """Start a study"""
     definition, fresh = define(suited(context().store, body), context().cfd.footprint), studies.new_id()
+    solvers.check(context().settings, definition)
     if definition.designs and definition.evaluator.kind == "built-in":
         with suppress(Unavailable):  # the study waits for cfd
             estimate(context().cfd, definition)  # refuses a site that can't be simulated

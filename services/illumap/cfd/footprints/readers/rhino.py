@@ -3,7 +3,6 @@
 import struct
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,8 +10,9 @@ import rhino3dm as rhino
 import shapely
 
 from illumap.arrays import Floats
-from illumap.cfd.footprints.drawing import SEGMENTS, Drawing, Shape, check_size, checked, even_odd, refusal, traced
+from illumap.cfd.footprints.drawing import Drawing, Shape, check_size, checked, even_odd, refusal, traced
 from illumap.contracts.footprints import METRES, FootprintOptions, unit_named
+from illumap.curves import sampled
 from illumap.regions import SLIVER
 
 OBJECT_TABLE, OBJECT, END_OF_FILE = 0x10000013, 0x20008070, 0x7FFF
@@ -147,14 +147,7 @@ def _brep(
 
 
 def _sampled(curve: Any) -> list[Any]:
-    if isinstance(curve, rhino.PolyCurve):
-        return [point for i in range(curve.SegmentCount) for point in _sampled(curve.SegmentCurve(i))]
-    curve = curve.ToNurbsCurve()
-    knots = sorted({knot for knot in curve.Knots if curve.Domain.T0 <= knot <= curve.Domain.T1})
-    steps = 1 if curve.Degree == 1 else SEGMENTS
-    check_size(points=len(knots) * steps)
-    along = [t for a, b in pairwise(knots) for t in np.linspace(a, b, steps, endpoint=False)]
-    return [*map(curve.PointAt, along), curve.PointAtEnd]
+    return sampled(curve, lambda points: check_size(points=points))
 
 
 def _is_wall(face: Any, matrix: Floats) -> bool:
