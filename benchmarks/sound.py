@@ -69,6 +69,10 @@ SOUND = {
         {"trajectories": [[[0, 1], [1, 0]]]},
     ],
     "/v1/phenotypes": [{"networks": [network], "inputs": [[0, 1], [1, 0]]} for network in (MLP, DCGPANN, NEAT)],
+    "/v1/phenotypes/distances": [
+        {"phenotypes": [[1, 2], [3, 4]], "inputs": [[0, 1], [1, 0]], "to": {"networks": [MLP]}}
+    ],
+    "/v1/phenotypes/components": [{"phenotypes": [[1, 2, 3], [3, 4, 7]], "count": 1}],
     "/v1/models/{id}/predict": [{"x": [[1, "a"]]}],
     "/v1/models/{id}/samples": [{"x": [[1.5, "a"]], "y": [2]}],
 }

@@ -33,7 +33,7 @@ def _counted(entries: Any, most: int) -> Any:
 
 
 def at_most(most: int) -> tuple[Any, ...]:
-    """Annotations for a dict or a long list. With `max_length` alone, pydantic would check every entry before it counts them."""
+    """Annotations for a dict or a long list. With `max_length` alone, pydantic checks each entry before it counts."""
     return Field(max_length=most), BeforeValidator(lambda entries: _counted(entries, most))
 
 

@@ -31,9 +31,12 @@ def install(app: Flask, settings: Settings) -> None:
             # A page can point its own name at 127.0.0.1, so the Host header counts as much as the address.
             if not (is_loopback(request.remote_addr) and is_loopback(_hostname())):
                 raise Refusal("only localhost may be the caller and the Host until ILLUMAP_TOKEN is set", status=403)
-        elif request.endpoint not in OPEN_ENDPOINTS and not (listed and request.method == "OPTIONS"):
-            if not any(compare_digest(token.encode(), settings.secret.encode()) for token in _tokens() if token):
-                raise Refusal("the token is missing or wrong; send `Authorization: Bearer TOKEN`", status=401)
+        elif not (
+            request.endpoint in OPEN_ENDPOINTS
+            or (listed and request.method == "OPTIONS")
+            or any(compare_digest(token.encode(), settings.secret.encode()) for token in _tokens() if token)
+        ):
+            raise Refusal("the token is missing or wrong; send `Authorization: Bearer TOKEN`", status=401)
 
     @app.after_request
     def harden(response: Response) -> Response:
