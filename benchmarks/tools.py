@@ -87,7 +87,8 @@ def curves(client, times):
 def predictions(client, times):
     rng = np.random.default_rng(0)
     x, rows = rng.random((200, 8)), rng.random((100 * times, 8))
-    id = client.fit(x=x, y=np.sin(3 * x).sum(axis=1), bare=True).id
+    id = client.fit(x=x, y=np.sin(3 * x).sum(axis=1)).id
+    client.judgement(id)  # or it would take the processor
     solve, model = hops(client, "predict", Model=[[id]], Inputs=rows.tolist()), f"model-{id}"
     report(f"Hops predict, {len(rows)} rows", solve, lambda: client.predict(id, rows))
     served = umbridge.HTTPModel(f"{client.url}/umbridge", model)
@@ -143,6 +144,8 @@ def main():
     with subprocess.Popen([sys.executable, "-c", SOLVER, str(port)]) as solver, tempfile.TemporaryDirectory() as folder:
         try:
             with serving("--workers", "1") as (client, _):
+                hops(client, "simulate", Footprint=[[blob(0)]], Settings=[["steps = 100"]])()
+                client.create_study(problem="sphere", budget=20).wait()  # by now the workers have started
                 for times in (1, 10):
                     curves(client, times)
                     predictions(client, times)

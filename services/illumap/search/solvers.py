@@ -1,6 +1,9 @@
 """Calling a user's UM-Bridge solver. Its address comes from the operator alone, and appears in no message."""
 
 import re
+import socket
+import sys
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import accumulate, chain, pairwise
@@ -8,6 +11,7 @@ from typing import Any, TypeVar
 
 import requests
 from pydantic import BaseModel, NonNegativeInt, ValidationError
+from requests.adapters import HTTPAdapter
 
 from illumap.contracts.definitions import Definition
 from illumap.errors import Refusal, Unavailable
@@ -125,6 +129,7 @@ class Solver:
 
     def _exchange(self, path: str, body: dict[str, Any] | None, seconds: float) -> tuple[int, bytes]:
         json = None if body is None else {"name": self._model, "config": self._evaluator.config, **body}
+        started = time.monotonic()
         try:
             with _Direct() as session:
                 response = session.request(
@@ -139,10 +144,20 @@ class Solver:
                     if len(content := content + chunk) > MAX_REPLY_BYTES:
                         raise Failure(f"{self.name} answered with over {MAX_REPLY_BYTES:,} bytes")
         except requests.RequestException as error:
-            if seconds and isinstance(error, requests.ReadTimeout):
+            # A connection that the system finds dead times out too, but sooner.
+            if isinstance(error, requests.ReadTimeout) and 0 < 0.9 * seconds < time.monotonic() - started:
                 raise Failure(f"{self.name} gave no answer within {seconds:g} s") from None
             raise Dropped(f"{self.name} doesn't answer") from None
         return response.status_code, content
+
+
+class _KeptAlive(HTTPAdapter):
+    """A long call is silent. Probes keep routers from forgetting it, and find a machine that has gone."""
+
+    def init_poolmanager(self, *arguments: Any, **options: Any) -> None:
+        probing = [(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1), (socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)]
+        idle = getattr(socket, "TCP_KEEPALIVE" if sys.platform == "darwin" else "TCP_KEEPIDLE")
+        super().init_poolmanager(*arguments, socket_options=[*probing, (socket.IPPROTO_TCP, idle, 60)], **options)
 
 
 class _Direct(requests.Session):
@@ -151,6 +166,8 @@ class _Direct(requests.Session):
     def __init__(self) -> None:
         super().__init__()
         self.trust_env = False
+        for scheme in ("http://", "https://"):
+            self.mount(scheme, _KeptAlive())
 
     def get_redirect_target(self, resp: requests.Response) -> None:
         return None

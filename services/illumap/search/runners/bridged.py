@@ -26,7 +26,7 @@ from illumap.store.database import OUTAGES, Row, now
 from illumap.store.records import find
 
 PAUSE_SECONDS = 0.5
-FIRST_FAILURES = 16  # with no success among so many, the fault is hardly the designs'
+MAX_FAILED_IN_A_ROW = 32  # then the fault is hardly the designs', and the rest of the budget is kept
 SUSPECT = "the solver stopped twice while it had this design"  # an open trial with this reason goes out alone
 
 c = tables.trials.c
@@ -148,8 +148,8 @@ class Call:
             if trials.by_id(connection, study.id, [self._trial.id])[self._trial.id].state != "open":
                 return
             study = trials.record(connection, study, {self._trial.id: outcome})
-            if study.failed == study.samples == FIRST_FAILURES < study.definition["budget"]:
-                _fail(connection, study, f"the first {FIRST_FAILURES} designs all failed, the last as {outcome.reason}")
+            if outcome.reason and studies.unissued(study) and not _streak(connection, study) % MAX_FAILED_IN_A_ROW:
+                _fail(connection, study, f"{MAX_FAILED_IN_A_ROW} designs in a row failed, the last as {outcome.reason}")
 
         self._change(record)
 
@@ -178,6 +178,13 @@ class Call:
                     change(connection, study)
                 return
             time.sleep(PAUSE_SECONDS)
+
+
+def _streak(connection: sa.Connection, study: Row) -> int:
+    """How many of the latest samples failed."""
+    good = sa.select(c.place).where(c.study_id == study.id, c.place.is_not(None), c.reason.is_(None))
+    latest = connection.scalar(good.order_by(c.place.desc()).limit(1))
+    return int(study.samples if latest is None else study.samples - latest - 1)
 
 
 def _fail(connection: sa.Connection, study: Row, reason: str) -> None:

@@ -5,7 +5,9 @@ from typing import Any
 from apiflask import APIBlueprint
 from flask import request
 from pydantic import ValidationError
+from werkzeug.exceptions import RequestEntityTooLarge
 
+from illumap.contracts.base import MAX_BODY_BYTES
 from illumap.errors import Refusal, Unavailable, refusal_of
 from illumap.studio.hops.elites import ELITES
 from illumap.studio.hops.predicting import PREDICT
@@ -47,6 +49,8 @@ def solve() -> tuple[dict[str, Any], int]:
         call = Call(Solve.model_validate_json(request.get_data()))
     except ValidationError as invalid:
         return _reply([], [f"this is not a request of Hops: {refusal_of(invalid)}"], []), 400
+    except RequestEntityTooLarge:
+        return _reply([], [f"the inputs are larger than {MAX_BODY_BYTES // 2**20} MiB; give fewer"], []), 413
     try:
         component = _component(call.request.pointer.strip("/").removeprefix("hops/"))
     except Refusal as refusal:

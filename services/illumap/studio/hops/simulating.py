@@ -6,7 +6,7 @@ from typing import Any
 from illumap.contracts.base import ENDED
 from illumap.contracts.simulations import CAVEAT, OpenResult, Settings, Simulation
 from illumap.contracts.tools import MAX_HOPS_DESIGNS, MAX_HOPS_WAIT_SECONDS
-from illumap.errors import Refusal
+from illumap.errors import Refusal, Unavailable
 from illumap.studio.hops import sites
 from illumap.studio.hops.inputs import SETTINGS, with_settings
 from illumap.studio.hops.protocol import REFRESH, Call, Component, Port, Tree
@@ -30,6 +30,8 @@ def _solve(call: Call) -> dict[str, Any]:
 
     cfd, started = context().cfd, {}
     for path, shape in zip(branches, shapes, strict=True):
+        if call.left(MAX_HOPS_WAIT_SECONDS) < 0:
+            raise Unavailable(f"only {len(started)} designs could be started before Hops gives up; give fewer at once")
         try:
             started[path] = cfd.start_simulation(sites.region_of(shape), **dict(settings))
         except Refusal as refusal:

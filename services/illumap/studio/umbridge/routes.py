@@ -6,8 +6,9 @@ from typing import Any
 from apiflask import APIBlueprint
 from flask import request
 from pydantic import BaseModel, Field, JsonValue, ValidationError
+from werkzeug.exceptions import RequestEntityTooLarge
 
-from illumap.contracts.base import Number
+from illumap.contracts.base import MAX_BODY_BYTES, Number
 from illumap.errors import Refusal, Unavailable, refusal_of
 from illumap.studio.umbridge import models
 from illumap.web.replies import waiting
@@ -80,6 +81,8 @@ def _answer(answer: Callable[[], Answer]) -> Answer:
         return _error("ModelNotFound", f"there is no model {str(name)[:200]!r}; /umbridge/Info lists them")
     except ValidationError as invalid:
         return _error("InvalidInput", str(refusal_of(invalid)))
+    except RequestEntityTooLarge:
+        return _error("InvalidInput", f"the request is larger than {MAX_BODY_BYTES // 2**20} MiB")
     except Refusal as refusal:
         return (
             _error("Unavailable", str(refusal), 503) if refusal.status > 422 else _error("InvalidInput", str(refusal))
