@@ -155,7 +155,8 @@ def test_bad_curves_are_refused_with_the_cause(solve):
     solve("site", Curves=[], fails="Curves: nothing is connected")
     solve("site", "None", Curves=box(0, 0, 1, 1), fails="the model's units are None")
     solve("simulate", Footprint=box(0, 0, 1, 1), Site="north = 3", fails="Site: connect")
-    solve("simulate", Footprint=box(0, 0, 1, 1), Settings="steps 100", fails="not valid TOML")
+    for text in ("steps 100", "steps = " + "9" * 5000, "a = " + "[" * 5000):
+        solve("simulate", Footprint=box(0, 0, 1, 1), Settings=text, fails="not valid TOML")
     solve("simulate", Footprint={"{a}": [box(0, 0, 1, 1)]}, fails="not the path")
 
 

@@ -30,7 +30,7 @@ def with_settings(call: Call, fields: dict[str, Any]) -> dict[str, Any]:
         raise Refusal(f"give at most {MAX_HOPS_SETTINGS:,} characters", field=SETTINGS.name)
     try:
         return _merged(fields, tomllib.loads(text))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise Refusal(f"this is not valid TOML: {error}", field=SETTINGS.name) from None
 
 
