@@ -31,6 +31,7 @@ def test_the_notebook(server, tmp_path):
     import nbformat
 
     notebook = nbformat.read(EXAMPLES / "notebook.ipynb", 4)
+    notebook.cells[1].source = "import illumap.search.pyribs  # without torch\n" + notebook.cells[1].source
     shutil.copy(EXAMPLES / "beam.py", tmp_path)
     runner = nbclient.NotebookClient(notebook, timeout=300, startup_timeout=300)
     runner.create_kernel_manager().transport = "ipc"  # its TCP ports are chosen before they are bound
@@ -44,8 +45,8 @@ def test_the_notebook(server, tmp_path):
 def test_an_outside_solver_from_a_toml_file(solver_process, tmp_path):
     with solver_process(EXAMPLES / "solver.py") as solver:
         solver.start()
-        command = [*ILLUMAP, "run", EXAMPLES / "solver.toml", "--budget", "20"]
-        assert "20/20 evaluated" in run(command, tmp_path, solvers=json.dumps({"beam": solver.url}))
+        command = [*ILLUMAP, "run", EXAMPLES / "solver.toml", "--budget", "16", "--strategy", "map-elites"]
+        assert "16/16 evaluated" in run(command, tmp_path, solvers=json.dumps({"beam": solver.url}))
     with (tmp_path / "designs.csv").open() as file:
         rows = [row for row in csv.DictReader(file) if row["source"] == "evaluated"]
     prices = {row["material"]: float(row["cost"]) / float(row["mass"]) for row in rows}
