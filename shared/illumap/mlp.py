@@ -8,7 +8,7 @@ import numpy as np
 
 from illumap.arrays import Floats
 
-CACHED = 2**15  # so many of a layer's values are computed at a time
+CACHED = 2**16  # so many of a layer's values are computed at a time
 
 
 def _sigmoid(z: Floats) -> Floats:
@@ -65,14 +65,17 @@ def layers_of(genomes: Floats, sizes: Sequence[int], activation: str, *, gain: f
 
 @np.errstate(all="ignore")
 def forward(layers: Sequence[Layers], probes: Floats, *, meanwhile: Callable[[], None] = lambda: None) -> Floats:
-    """(n, probes, outputs) from probes (probes, inputs). Flattened, a network's part is its phenotype."""
+    """(n, probes, outputs) from probes (probes, inputs). Flattened, a network's part is its phenotype.
+
+    It computes in the precision of the weights.
+    """
     count, outputs = layers[-1].bias.shape
     result = np.empty((count, len(probes), outputs))
     widest = max(layer.bias.shape[1] for layer in layers)
     rows = min(len(probes), max(CACHED // widest, 256))
     step = max(CACHED // (rows * widest), 1)
     for first in range(0, len(probes), rows):
-        inputs = np.ascontiguousarray(probes[first : first + rows].T)
+        inputs = np.ascontiguousarray(probes[first : first + rows].T, dtype=layers[0].weights.dtype)
         for start in range(0, count, step):
             meanwhile()
             values, some = inputs, slice(start, start + step)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from importlib.util import find_spec
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +42,8 @@ def packed_if_array(value: Any) -> Any:
 def _json(network: Any, probes: Callable[[], Any]) -> Any:
     if isinstance(network, Mapping):
         return _with_arrays(network)
+    if hasattr(network, "named_modules"):
+        return _computed(_run_module(network, probes()), len(probes()))
     if isinstance(network, str) and network.lstrip().startswith("{"):
         return network_in(".json", network.encode())
     if isinstance(network, str | Path):
@@ -65,8 +68,7 @@ def _json(network: Any, probes: Callable[[], Any]) -> Any:
 
         return _json(export_network_json(network), probes)
     if callable(network):
-        outputs = _run_module(network, probes()) if hasattr(network, "named_modules") else network(probes().copy())
-        return _computed(outputs, len(probes()))
+        return _computed(network(probes().copy()), len(probes()))
     raise Refusal(f"a {type(network).__name__} is no network; give JSON, ONNX, a torch module or a function")
 
 
@@ -108,20 +110,19 @@ def _run_module(module: Any, probes: Any) -> Any:
     """It runs here, since sending it would take a pickle, or an export that takes seconds."""
     import torch
 
-    like = next((each for each in (*module.parameters(), *module.buffers()) if each.is_floating_point()), None)
-    x = torch.tensor(probes).to(torch.empty(0) if like is None else like)
+    like = next((each for each in chain(module.parameters(), module.buffers()) if each.is_floating_point()), None)
+    x = torch.from_numpy(probes).to(torch.empty(0) if like is None else like, copy=True)
     training = [part for part in module.modules() if part.training]
     try:
         for part in training:
             part.training = False
         with torch.no_grad():
-            outputs = module(x)
+            return module(x)
     except RuntimeError as error:
         raise Refusal(f"the module fails on probes of the shape {tuple(x.shape)}: {error}") from error
     finally:
         for part in training:
             part.training = True
-    return outputs
 
 
 def _computed(outputs: Any, count: int) -> dict[str, Any]:

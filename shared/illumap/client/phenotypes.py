@@ -103,7 +103,7 @@ class PhenotypeCalls:
 
         if probes is None:
             raise Refusal("this network runs here, so give the probes")
-        return self.probe_rows(probes) if isinstance(probes, ProbeSet | str) else np.asarray(probes, dtype=float)
+        return self.probe_rows(probes) if isinstance(probes, ProbeSet | str) else np.asarray(probes).astype(float)
 
     def _array(self, method: str, path: str, body: Any = None) -> "Floats":
         import numpy as np

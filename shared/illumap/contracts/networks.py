@@ -91,8 +91,8 @@ class Mlp(Request):
 class Stack(Request):
     """The same layer of several networks."""
 
-    weights: Annotated[Any, *tensor(3)] = Field(description="networks x outputs x inputs")
-    bias: Annotated[Any, *tensor(2)] | None = Field(None, description="networks x outputs")
+    weights: Annotated[Any, *tensor(3, single=True)] = Field(description="networks x outputs x inputs")
+    bias: Annotated[Any, *tensor(2, single=True)] | None = Field(None, description="networks x outputs")
     activation: Activation = "identity"
 
     @model_validator(mode="after")
@@ -105,7 +105,7 @@ class Stack(Request):
 
 
 class Population(Request):
-    """MLPs of one shape, which travel and run faster so. Each gives a phenotype."""
+    """MLPs of one shape, which travel and run faster so. Each gives a phenotype, in its weights' precision."""
 
     kind: Literal["population"] = "population"
     layers: list[Stack] = Field(min_length=1, max_length=MAX_LAYERS, fail_fast=True)

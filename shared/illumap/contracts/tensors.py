@@ -31,15 +31,15 @@ def packed(array: Any) -> dict[str, Any]:
     return {"shape": array.shape, "dtype": dtype, "data": data}
 
 
-def tensor(*dimensions: int) -> tuple[Any, ...]:
-    """The annotations of a field whose array has one of these numbers of dimensions."""
+def tensor(*dimensions: int, single: bool = False) -> tuple[Any, ...]:
+    """The annotations of a field whose array has one of these numbers of dimensions. With `single`, float32 stays so."""
     kinds: Any = Packed
     for count in dimensions:
         kinds |= [list[float], list[list[float]], list[list[list[float]]]][count - 1]
-    return PlainValidator(partial(_checked, dimensions), json_schema_input_type=kinds), PlainSerializer(packed)
+    return PlainValidator(partial(_checked, dimensions, single), json_schema_input_type=kinds), PlainSerializer(packed)
 
 
-def _checked(dimensions: tuple[int, ...], value: Any) -> Any:
+def _checked(dimensions: tuple[int, ...], single: bool, value: Any) -> Any:
     import numpy as np  # slow to import for the command line
 
     if isinstance(value, dict):
@@ -51,12 +51,12 @@ def _checked(dimensions: tuple[int, ...], value: Any) -> Any:
                 raise ValueError(f"row {i} has {len(row)} values but row 0 has {len(value[0])}; make them equal")
     wanted = f"give {'lists of ' * (dimensions[0] - 1)}numbers in a list, with none empty"
     try:
-        array = np.asarray(value, dtype=float)
+        array = value if single and getattr(value, "dtype", None) == "float32" else np.asarray(value, dtype=float)
     except (ValueError, TypeError, OverflowError) as error:
         raise ValueError(f"{wanted}: {str(error)[:100]}") from None
     if array.ndim not in dimensions or not array.size:
         raise ValueError(f"{wanted}; this has the shape {array.shape}")
-    if not (good := abs(array) <= MAX_MAGNITUDE).all():
+    if not (good := abs(array) <= np.float64(MAX_MAGNITUDE)).all():
         place = np.unravel_index(good.argmin(), array.shape)
         where = "".join(f"[{i}]" for i in place)
         raise ValueError(f"{where} is {array[place]:g}; give a finite number within ±{MAX_MAGNITUDE:g}")

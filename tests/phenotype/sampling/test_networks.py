@@ -58,6 +58,16 @@ def test_a_population_gives_what_its_members_do_in_their_place(mlp, rng):
     assert_allclose(together, [sample([each], probes)[0] for each in (others[0], *members, others[1])], atol=1e-13)
 
 
+def test_a_population_of_float32_runs_as_torch_does(client):
+    torch = pytest.importorskip("torch")
+    modules, x = [torch.nn.Linear(3, 2) for _ in range(4)], torch.rand(5, 3)
+    state = torch.func.stack_module_state(modules)[0]
+    population = {"kind": "population", "layers": [{"weights": state["weight"], "bias": state["bias"]}]}
+    assert_allclose(client.phenotypes([population], x), [each(x).detach().ravel() for each in modules], atol=1e-6)
+    with pytest.raises(Refusal, match=r"weights: \[0\]\[0\]\[0\] is -?inf"):
+        client.phenotypes([population | {"layers": [{"weights": state["weight"] / 0}]}], x)
+
+
 @given(st.integers(0, 2**32), st.lists(st.integers(0, 12), min_size=1, max_size=6), st.sampled_from([1, 5, 70]))
 def test_dcgpanns_agree_with_torch_node_by_node(seed, sizes, count):
     torch, functions = torch_functions()

@@ -70,9 +70,9 @@ def test_too_much_is_refused_before_it_is_run(server, client):
 
 def test_the_client_turns_a_large_batch_into_a_job(client, rng):
     probes = client.make_probes(kind="random", inputs=1, count=17_500)
-    weights = [rng.normal(size=shape).astype(np.float32) for shape in [(1000, 1), (1000, 1000), (1, 1000)]]
+    weights = [rng.normal(size=shape) for shape in [(1000, 1), (1000, 1000), (1, 1000)]]
     network = {"kind": "mlp", "layers": [{"weights": each, "bias": np.zeros(len(each))} for each in weights]}
-    slope = np.linalg.multi_dot([each.astype(float) for each in reversed(weights)])
+    slope = np.linalg.multi_dot(weights[::-1])
     assert_allclose(client.phenotypes([network], probes), slope @ client.probe_rows(probes).T, rtol=1e-9)
     assert probes.id in [each.probes for each in client.phenotype_sets()]
 
