@@ -15,6 +15,11 @@ def _sigmoid(z: Floats) -> Floats:
     return 1 / (1 + np.exp(-z))
 
 
+def _isru(z: Floats) -> Floats:
+    z.clip(-1e18, 1e18, out=z)  # the square must not overflow
+    return z / np.sqrt(1 + z * z)
+
+
 def _gelu(z: Floats) -> Floats:
     from scipy.special import ndtr  # SciPy is slow to import
 
@@ -34,7 +39,7 @@ ACTIVATIONS: dict[str, Callable[[Floats], Floats]] = {
     "relu": lambda z: np.maximum(z, 0, out=z),
     "leaky_relu": lambda z: np.maximum(z, 0.01 * z, out=z),
     "elu": lambda z: np.maximum(z, np.expm1(np.minimum(z, 0)), out=z),
-    "isru": lambda z: z / np.sqrt(1 + z * z),
+    "isru": _isru,
     "gelu": _gelu,
     "silu": lambda z: z * _sigmoid(z),
     "softplus": lambda z: np.maximum(z, 0) + np.log1p(np.exp(-np.abs(z))),

@@ -19,7 +19,8 @@ SKLEARN_NAMES = {"logistic": "sigmoid"}
 
 def described(networks: Iterable[Any], probes: Callable[[], Any]) -> list[Any]:
     """`probes` gives their rows, for the networks that run here."""
-    if isinstance(networks, Mapping | str | bytes | Path | BaseModel) or _library(networks) in ("neat", "onnx"):
+    is_module = hasattr(networks, "named_modules") and type(networks).__name__ != "ModuleList"
+    if is_module or isinstance(networks, Mapping | str | bytes | BaseModel) or not isinstance(networks, Iterable):
         raise Refusal("give a list, even of one network", field="networks")
     rows, found = cache(probes), []
     for i, network in enumerate(networks):
@@ -63,17 +64,13 @@ def _json(network: Any, probes: Callable[[], Any]) -> Any:
             for weights, bias, name in zip(network.coefs_, network.intercepts_, names, strict=True)
         ]
         return _with_arrays({"kind": "mlp", "layers": layers})
-    if hasattr(network, "activate") and _library(network) == "neat":
+    if hasattr(network, "node_evals"):
         from neat.export import export_network_json  # type: ignore[import-untyped]
 
         return _json(export_network_json(network), probes)
     if callable(network):
         return _computed(network(probes().copy()), len(probes()))
     raise Refusal(f"a {type(network).__name__} is no network; give JSON, ONNX, a torch module or a function")
-
-
-def _library(value: Any) -> str:
-    return type(value).__module__.partition(".")[0]
 
 
 def _with_arrays(network: Mapping[str, Any]) -> Any:

@@ -26,11 +26,16 @@ class PhenotypeCalls:
         if (name := request.pop("file", None)) is not None:
             file = (Path(name).name, Path(name).read_bytes())
             return self._http.call(ProbeSet, "POST", "/v1/probes", files={"file": file}, form=request)
+
+        def rows() -> "Floats":
+            states = [state for trajectory in request.get("trajectories", []) for state in trajectory]
+            return self._rows(request.get("probes", request.get("rows", states or None)))
+
         converters: dict[str, Callable[[Any], Any]] = {
             "rows": packed_if_array,
             "trajectories": lambda trajectories: list(map(packed_if_array, trajectories)),
             "probes": id_of,
-            "networks": lambda networks: described(networks, lambda: self._rows(request.get("probes"))),
+            "networks": lambda networks: described(networks, rows),
         }
         body = {name: converters[name](value) if name in converters else value for name, value in request.items()}
         return self._http.call(ProbeSet, "POST", "/v1/probes", body)
@@ -102,7 +107,7 @@ class PhenotypeCalls:
         import numpy as np
 
         if probes is None:
-            raise Refusal("this network runs here, so give the probes")
+            raise Refusal("this network runs here, so it needs probes that exist already")
         return self.probe_rows(probes) if isinstance(probes, ProbeSet | str) else np.asarray(probes).astype(float)
 
     def _array(self, method: str, path: str, body: Any = None) -> "Floats":

@@ -222,6 +222,11 @@ class Computed(Request):
     kind: Literal["phenotype"] = "phenotype"
     values: Annotated[Any, *tensor(1, 2)] = Field(description="The outputs, probe by probe.")
 
+    def outputs(self, probes: int) -> int:
+        """0 if the values don't suit so many probes."""
+        suits = len(self.values) == probes if self.values.ndim == 2 else len(self.values) % probes == 0
+        return suits * self.values.size // probes
+
 
 def network_in(name: str, data: bytes, output: str | None = None) -> Any:
     """The JSON of the network in a file. It is ONNX unless its name ends in .json."""

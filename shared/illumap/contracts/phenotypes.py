@@ -52,7 +52,7 @@ class ProbeForm(Thinning, Sheet):
 
 
 class ProbeRequest(Thinning):
-    """Give a `kind` to draw probes, or their `rows`, `trajectories` of them, or stored `probes` to thin."""
+    """Give a `kind` to draw probes, or their `rows`, `trajectories` of them, a `dataset`, or stored `probes` to thin."""
 
     kind: Literal["random", "sobol"] | None = None
     count: int = Field(64, ge=1, le=MAX_PROBES)
@@ -63,6 +63,7 @@ class ProbeRequest(Thinning):
     trajectories: list[Matrix] | None = Field(
         None, min_length=1, max_length=MAX_PROBES, fail_fast=True, description="For each, the inputs step by step."
     )
+    dataset: Id | None = Field(None, description="Its training rows, encoded as its networks take them.")
     probes: Id | None = None
     networks: Networks | None = Field(None, description="Those that `keep` tells apart. By default, random ones.")
 
@@ -72,7 +73,7 @@ class ProbeRequest(Thinning):
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
-        _one_of(self, "kind", "rows", "trajectories", "probes")
+        _one_of(self, "kind", "rows", "trajectories", "dataset", "probes")
         if self.networks is not None and self.keep is None:
             raise ValueError("networks go with keep")
         if len(widths := {states.shape[1] for states in self.trajectories or []}) > 1:

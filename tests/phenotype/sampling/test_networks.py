@@ -189,5 +189,7 @@ def test_any_torch_module_is_sampled_as_it_predicts_and_left_as_it_was(client, r
     assert_allclose(phenotypes, [module.eval()(x).detach().ravel(), x[:, :2].ravel()], atol=1e-6)
     with pytest.raises(Refusal, match=r"networks.0: the module fails on probes of the shape \(9, 3\)"):
         client.phenotypes([torch.nn.Linear(4, 2)], probes)
+    with pytest.raises(Refusal, match="give a list"):
+        client.phenotypes(torch.nn.Sequential(torch.nn.Linear(3, 3), torch.nn.Tanh()), probes)
     with pytest.raises(Refusal, match="gives a tuple; wrap it"):
         client.phenotypes([torch.nn.GRU(3, 2)], probes)

@@ -33,8 +33,19 @@ def model(shape=("n", 6), nodes=None, constants=None, outputs=None, **options):
 
 
 def test_every_way_to_declare_the_input_takes_the_same_probes(client):
-    shapes = [("n", 6), (1, 6), (2, 6), (6,), ("n", 2, 3), (2, 3), (None, "k", 3), (None, None), None]
+    shapes = [("n", 6), (1, 6), (2, 6), (6,), ("n", 2, 3), (1, 2, 3), (None, "k", 3), (None, None), None]
     assert_allclose(client.phenotypes(map(model, shapes), PROBES), [(PROBES @ WEIGHTS).ravel()] * 9, atol=1e-5)
+
+
+def test_several_inputs_share_a_probe_and_one_output_is_chosen(client):
+    nodes = [helper.make_node("Gemm", ["a", "w", "b"], ["y"]), helper.make_node("Neg", ["y"], ["z"])]
+    inputs, outputs = [value("a", ("n", 5)), value("b", ("n", 1))], [value("y"), value("z")]
+    both = helper.make_model(helper.make_graph(nodes, "g", inputs, outputs, [array(WEIGHTS[:5], "w")]))
+    network = {"kind": "onnx", "data": both.SerializeToString(), "output": "z"}
+    expected = -(PROBES[:, :5] @ WEIGHTS[:5] + PROBES[:, 5:])
+    assert_allclose(client.phenotypes([network], PROBES)[0], expected.ravel(), atol=1e-5)
+    with pytest.raises(Refusal, match="takes 6 numbers in 2 inputs, but a probe has 5"):
+        client.phenotypes([network], PROBES[:, :5])
 
 
 def test_a_torch_export_agrees_with_torch_and_onnxruntime_and_its_weights_are_put_inside(server, client, tmp_path):
@@ -64,6 +75,7 @@ def refused():
         "another file": model(nodes=[helper.make_node("Constant", [], ["y"], value=outside)]),
         "standard operators": model(nodes=[helper.make_node("Gelu", ["x"], ["y"], domain="com.microsoft")]),
         r"shape \['n', 4\], but a probe has 6": model(("n", 4)),
+        r"shape \[2, 3\], but a probe has 6": model((2, 3)),
         r"give `output` .*\['y', 'z'\]": model(nodes=both, outputs=[value("y"), value("z")]),
         "is nan on probe": model(nodes=both, outputs=[value("z")]),
         "needs a row for each": model(nodes=[helper.make_node("ReduceSum", ["x"], ["y"])]),

@@ -17,17 +17,16 @@ def graph_of(network: Dcgpann) -> Graph:
         if inputs + node in needed:
             needed.update(connections[node])
     active = sorted(address - inputs for address in needed if address >= inputs)
-    moved = {address: address for address in needed} | {inputs + node: inputs + i for i, node in enumerate(active)}
-    sources = [[moved[address] for address in connections[node]] for node in active]
-    depths = [0] * inputs
-    for read in sources:
-        depths.append(1 + max(map(depths.__getitem__, read), default=0))
+    moved, depths = {address: address for address in needed}, dict.fromkeys(needed, 0)
+    for i, node in enumerate(active):
+        moved[inputs + node] = inputs + i
+        depths[inputs + node] = 1 + max(map(depths.__getitem__, connections[node]), default=0)
     return Graph(
         rules=[RULES[network.functions[node]] for node in active],
-        sources=sources,
+        sources=[[moved[address] for address in connections[node]] for node in active],
         weights=[network.weights[node] for node in active],
         biases=[network.biases[node] for node in active],
         responses=[1.0] * len(active),
-        depths=depths[inputs:],
+        depths=[depths[inputs + node] for node in active],
         outputs=[moved[address] for address in network.outputs],
     )

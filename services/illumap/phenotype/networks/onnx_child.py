@@ -102,16 +102,18 @@ def _session(model: Any) -> Any:
 
 
 def _outputs(session: Any, probes: Floats, output: str | None) -> Floats:
-    if len(inputs := session.get_inputs()) != 1 or inputs[0].type not in FLOATS:
-        has = ", ".join(f"{each.name[:40]!r} of {each.type}" for each in inputs[:5]) or "none"
-        raise Refusal(f"a network needs one input, of floats, and this has {has}")
-    output, (batch, shape) = _chosen(session, output), _layout(inputs[0].shape, probes.shape[1])
+    inputs, output = session.get_inputs(), _chosen(session, output)
+    widths = _widths(inputs, probes.shape[1])
+    batches, shapes = zip(*map(_layout, (each.shape for each in inputs), widths), strict=True)
+    batch = max(batches)
     parts, rows = [], batch or BATCH
     for first in range(0, len(probes), rows):
-        with np.errstate(over="ignore"):
-            part = probes[first : first + rows].astype(FLOATS[inputs[0].type])
+        part = probes[first : first + rows]
         fed = np.resize(part, (batch, probes.shape[1])) if batch else part
-        values = session.run([output], {inputs[0].name: fed.reshape(shape)})[0]
+        columns = zip(inputs, shapes, np.split(fed, np.cumsum(widths)[:-1], axis=1), strict=True)
+        with np.errstate(over="ignore"):
+            feed = {each.name: own.astype(FLOATS[each.type]).reshape(shape) for each, shape, own in columns}
+        values = session.run([output], feed)[0]
         if not values.size or (len(fed) > 1 and values.shape[:1] != (len(fed),)):
             raise Refusal(f"{len(fed)} probes give an output of the shape {values.shape}; it needs a row for each")
         if (width := values.size // len(fed)) * len(probes) > MAX_VALUES:
@@ -130,15 +132,27 @@ def _chosen(session: Any, output: str | None) -> str:
     raise Refusal(f"give `output` the name of one of its outputs of numbers: {[name[:80] for name in numeric[:10]]}")
 
 
-def _layout(declared: list[Any], width: int) -> tuple[int | None, list[int]]:
-    """How many probes the input must hold at a time, if that is fixed, and the shape to give them."""
+def _widths(inputs: list[Any], width: int) -> list[int]:
+    """Several inputs share a probe's numbers in their order."""
+    if others := [each for each in inputs if each.type not in FLOATS]:
+        raise Refusal(f"probes are floats, but the input {others[0].name[:80]!r} is a {others[0].type}")
+    if len(inputs) == 1:
+        return [width]
+    widths = [math.prod(size for size in each.shape[1:] if isinstance(size, int)) for each in inputs]
+    if sum(widths) != width:
+        raise Refusal(f"this network takes {sum(widths)} numbers in {len(inputs)} inputs, but a probe has {width}")
+    return widths
+
+
+def _layout(declared: list[Any], width: int) -> tuple[int, list[int]]:
+    """How many probes the input must hold at a time, or 0 for any number, and the shape to give them."""
     shape = [size if isinstance(size, int) and size > 0 else -1 for size in declared] or [-1, width]
-    if min(shape) > 0 and math.prod(shape) == width:
+    if shape == [width]:
         return 1, shape
     inner, free = abs(math.prod(shape[1:])), shape[1:].count(-1)
     if free > 1 or width % inner or (not free and inner != width):
         raise Refusal(f"this network takes inputs of the shape {declared}, but a probe has {width}")
-    return None if shape[0] < 0 else shape[0], [shape[0], *(width // inner if size < 0 else size for size in shape[1:])]
+    return max(shape[0], 0), [shape[0], *(width // inner if size < 0 else size for size in shape[1:])]
 
 
 if __name__ == "__main__":

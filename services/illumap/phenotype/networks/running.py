@@ -1,5 +1,6 @@
 """The phenotypes of a list of networks of any kinds."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
@@ -113,21 +114,20 @@ def stacked(networks: Sequence[Mlp]) -> list[mlp.Layers]:
 
 
 def _shape(network: Network, probes: Floats) -> Shape | None:
-    match network.kind, network:
-        case "mlp", Mlp(layers=layers):
-            sizes = tuple((len(layer.weights), len(layer.weights[0]), layer.activation) for layer in layers)
-            return Shape(sizes[0][1], sizes[-1][0], sum(gives * takes for gives, takes, _ in sizes), sizes)
-        case "population", Population(layers=stacks):
-            members, outputs, _ = stacks[-1].weights.shape
-            weights = sum(stack.weights.size for stack in stacks)
-            return Shape(stacks[0].weights.shape[2], outputs, weights, object(), members)
-        case "dcgpann", Dcgpann() as wired:
-            return Shape(wired.inputs, len(wired.outputs), sum(map(len, wired.weights)), (wired.kind, wired.softmax))
-        case "neat", Neat(topology=keys, connections=connections, network_type=kind):
-            return Shape(len(keys.input_keys), len(keys.output_keys), len(connections), kind)
-        case "phenotype", Computed(values=values):
-            divides = len(values) == len(probes) if values.ndim == 2 else len(values) % len(probes) == 0
-            return Shape(probes.shape[1], divides * values.size // len(probes), 0, "phenotype")
+    if network.kind == "mlp":
+        sizes = tuple([(len(layer.weights), len(layer.weights[0]), layer.activation) for layer in network.layers])
+        return Shape(sizes[0][1], sizes[-1][0], sum([gives * takes for gives, takes, _ in sizes]), sizes)
+    if network.kind == "population":
+        shapes = [stack.weights.shape for stack in network.layers]
+        return Shape(shapes[0][2], shapes[-1][1], sum(map(math.prod, shapes)), object(), members=shapes[0][0])
+    if network.kind == "dcgpann":
+        weights = sum(map(len, network.weights))
+        return Shape(network.inputs, len(network.outputs), weights, (network.kind, network.softmax))
+    if network.kind == "neat":
+        keys = network.topology
+        return Shape(len(keys.input_keys), len(keys.output_keys), len(network.connections), network.network_type)
+    if network.kind == "phenotype":
+        return Shape(probes.shape[1], network.outputs(len(probes)), 0, network.kind)
     return None
 
 

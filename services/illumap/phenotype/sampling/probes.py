@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from illumap.arrays import Floats
-from illumap.contracts.networks import Network
+from illumap.arrays import Floats, Ints
+from illumap.contracts.networks import Computed, Network
 from illumap.contracts.phenotypes import ProbeForm, ProbeRequest, ProbeSet
 from illumap.errors import Refusal
 from illumap.phenotype.sampling.batches import sample_now
@@ -15,6 +15,8 @@ from illumap.phenotype.sampling.thinning import thinned
 from illumap.predictor.cells import Cells
 from illumap.predictor.files import File
 from illumap.store.new_sampling import probe_sets
+from illumap.store.new_training import datasets
+from illumap.contracts.evolution import Contents
 from illumap.store.records import find
 from illumap.web.app import context
 from illumap.web.replies import claim
@@ -24,6 +26,10 @@ def of_request(body: ProbeRequest) -> tuple[Floats, list[str] | None]:
     """The rows, and the inputs' names if they have any."""
     if body.probes is not None:
         return rows_of(context().store, body.probes), find(context().store, probe_sets, body.probes).summary["names"]
+    if body.dataset is not None:
+        dataset = find(context().store, datasets, body.dataset, whole=True)
+        split = Contents(**dataset.contents).split
+        return np.frombuffer(dataset.data, "<f4").reshape(split.rows, -1)[: split.training, :-1].astype(float), None
     if body.trajectories is not None:
         return np.vstack(body.trajectories), None
     return (_drawn(body) if body.rows is None else body.rows), None
@@ -49,13 +55,12 @@ def thin(rows: Floats, keep: int | None, *, seed: int = 0, networks: Sequence[Ne
     if keep > len(rows):
         raise Refusal(f"there are only {len(rows)} probes to keep", field="keep")
 
-    def sample(some: Floats) -> Floats:
-        if not np.ptp(phenotypes := sample_now(networks or [], some), axis=0).any():
+    def sample(places: Ints) -> Floats:
+        some = [_at(each, places, len(rows)) if isinstance(each, Computed) else each for each in networks or []]
+        if not np.ptp(phenotypes := sample_now(some, rows[places]), axis=0).any():
             raise Refusal("give at least two networks that differ on these probes", field="networks")
         return phenotypes
 
-    if any(network.kind == "phenotype" for network in networks or []):
-        raise Refusal("thinning runs the networks itself, so it takes no computed phenotypes", field="networks")
     return rows[thinned(rows, keep, np.random.default_rng(seed), sample if networks else None)]
 
 
@@ -65,6 +70,12 @@ def save(rows: Floats, *, names: list[str] | None = None, keep: int | None = Non
     with context().store.begin() as connection:
         claim(connection, id := save_probes(connection, rows, names), id)
     return summary_of(find(context().store, probe_sets, id))
+
+
+def _at(phenotype: Computed, places: Ints, probes: int) -> Computed:
+    if not (outputs := phenotype.outputs(probes)):
+        raise Refusal(f"a computed phenotype needs outputs for all {probes} probes", field="networks")
+    return Computed(values=phenotype.values.reshape(probes, outputs)[places])
 
 
 def _drawn(body: ProbeRequest) -> Floats:

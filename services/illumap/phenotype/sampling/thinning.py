@@ -13,25 +13,27 @@ PILOTS, PILOT_HIDDEN = 512, 4
 
 
 def thinned(
-    rows: Floats, keep: int, rng: np.random.Generator, sample: Callable[[Floats], Floats] | None = None
+    rows: Floats, keep: int, rng: np.random.Generator, sample: Callable[[Ints], Floats] | None = None
 ) -> Ints:
-    """The places of the rows to keep, in order. `sample` gives some networks' phenotypes on rows.
+    """The places of the rows to keep, in order. `sample` gives some networks' phenotypes on the rows at some places.
 
     A squared distance is a sum over the probes. Each step adds the probe that brings the sums over those chosen
     nearest, as a direction, to the sums over all.
     """
-    places = rng.choice(len(rows), min(len(rows), CANDIDATES), replace=False)
-    phenotypes = sample(rows[places]) if sample else _pilots(rows[places], rng)
+    places = np.sort(rng.choice(len(rows), min(len(rows), CANDIDATES), replace=False))
+    phenotypes = sample(places) if sample else _pilots(rows[places], rng)
     gaps = _gaps(phenotypes.reshape(len(phenotypes), len(places), -1), rng)
     whole = gaps.sum(axis=0)
     along, own = (gaps @ whole).astype(float), np.einsum("ij,ij->i", gaps, gaps).astype(float)
     agreement, length, across, left = 0.0, 0.0, np.zeros(len(places)), np.ones(len(places), dtype=bool)
-    for _ in range(min(keep, len(places))):
+    twins, fresh = np.unique(rows[places], axis=0, return_inverse=True)[1], left.copy()
+    for _ in range(keep):
         lengths = length + 2 * across + own
-        best = np.where(left, (agreement + along) / np.sqrt(lengths + 1e-30), -1).argmax()
+        best = np.where(fresh if fresh.any() else left, (agreement + along) / np.sqrt(lengths + 1e-30), -1).argmax()
+        fresh[twins == twins[best]] = False  # a robot that is stuck repeats one state
         agreement, length, left[best] = agreement + along[best], lengths[best], False
         across += gaps @ gaps[best]
-    return np.sort(places[~left])
+    return places[~left]
 
 
 def _pilots(rows: Floats, rng: np.random.Generator) -> Floats:
@@ -48,8 +50,8 @@ def _pilots(rows: Floats, rng: np.random.Generator) -> Floats:
 
 def _gaps(outputs: Floats, rng: np.random.Generator) -> Floats:
     """(probes, pairs): each probe's share in the squared distance between some pairs of the networks."""
-    first = rng.integers(len(outputs), size=PAIRS)
-    second = (first + rng.integers(1, max(len(outputs), 2), size=PAIRS)) % len(outputs)
+    first = rng.integers(len(outputs), size=min(PAIRS, 4 * len(outputs) ** 2))
+    second = (first + rng.integers(1, max(len(outputs), 2), size=len(first))) % len(outputs)
     gaps = np.array([np.square(outputs[a] - outputs[b]).sum(axis=1) for a, b in zip(first, second, strict=True)])
     totals = gaps.sum(axis=1, keepdims=True)
     return (gaps / np.where(totals > 0, totals, 1)).T.astype(np.float32, order="C")
