@@ -132,7 +132,9 @@ def main():
     for name in ("KPLS", "Kriging"):  # loads the compiled kernels
         MODELS[name](warm, warm[:, 0])(warm)
     for name in given.sets:
-        xs, early, ys, seconds = zip(*(population(given.data / f"{name}.csv", s) for s in range(given.runs)), strict=True)
+        xs, early, ys, seconds = zip(
+            *(population(given.data / f"{name}.csv", s) for s in range(given.runs)), strict=True
+        )
         assert xs[0].shape[1] == LENGTHS[name]
         targets = [y[KNOWN:] for y in ys]
         each = np.median(seconds) * KNOWN / (KNOWN + NEW)

@@ -7,12 +7,12 @@ from itertools import pairwise
 import numpy as np
 import requests
 import torch
-from local import serving
 from pydantic_core import to_json
 from threadpoolctl import threadpool_limits
 
 from illumap.contracts.phenotypes import Sampling
 from illumap.phenotype.networks.running import sample
+from local import serving
 
 NETWORKS = 1000
 CASES = {  # the shapes, and the number of probes
@@ -29,7 +29,9 @@ def module(sizes):
 
 
 def as_mlp(module):
-    layers = [{"weights": each.weight.tolist(), "bias": each.bias.tolist(), "activation": "tanh"} for each in module[::2]]
+    layers = [
+        {"weights": each.weight.tolist(), "bias": each.bias.tolist(), "activation": "tanh"} for each in module[::2]
+    ]
     return {"kind": "mlp", "layers": layers}
 
 

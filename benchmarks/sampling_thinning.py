@@ -1,10 +1,10 @@
 """How well a few probes keep the distances between maze controllers that all states of real trajectories give."""
 
 import numpy as np
-from local import serving
 from scipy.spatial.distance import pdist
 
 from illumap.mlp import layers_of
+from local import serving
 
 RUNS = 5
 

@@ -12,7 +12,7 @@ import numpy as np
 from illumap import mlp
 from illumap.arrays import Floats
 from illumap.contracts.base import MAX_MAGNITUDE
-from illumap.contracts.networks import Computed, Dcgpann, Mlp, Neat, Network, Onnx, Population
+from illumap.contracts.networks import Computed, Dcgpann, Mlp, Network, Onnx, Population
 from illumap.contracts.phenotypes import MAX_VALUES
 from illumap.errors import Refusal
 from illumap.phenotype.networks import dcgpann, graphs, neat, onnx

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from illumap.arrays import Floats, Ints
+from illumap.contracts.evolution import Contents
 from illumap.contracts.networks import Computed, Network
 from illumap.contracts.phenotypes import ProbeForm, ProbeRequest, ProbeSet
 from illumap.errors import Refusal
@@ -16,7 +17,6 @@ from illumap.predictor.cells import Cells
 from illumap.predictor.files import File
 from illumap.store.new_sampling import probe_sets
 from illumap.store.new_training import datasets
-from illumap.contracts.evolution import Contents
 from illumap.store.records import find
 from illumap.web.app import context
 from illumap.web.replies import claim

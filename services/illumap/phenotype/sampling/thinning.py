@@ -12,9 +12,7 @@ PAIRS = 2048  # of networks
 PILOTS, PILOT_HIDDEN = 512, 4
 
 
-def thinned(
-    rows: Floats, keep: int, rng: np.random.Generator, sample: Callable[[Ints], Floats] | None = None
-) -> Ints:
+def thinned(rows: Floats, keep: int, rng: np.random.Generator, sample: Callable[[Ints], Floats] | None = None) -> Ints:
     """The places of the rows to keep, in order. `sample` gives some networks' phenotypes on the rows at some places.
 
     A squared distance is a sum over the probes. Each step adds the probe that brings the sums over those chosen
