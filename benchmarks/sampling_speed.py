@@ -56,12 +56,12 @@ def ways(shapes, count, client):
 
     yield "loop over torch modules", loop
     yield "in process, populations", lambda: sample(stacked, inputs)
-    yield "in process, each its own lists", lambda: sample(listed, inputs)
+    yield "in process, a list of MLPs", lambda: sample(listed, inputs)
     if client:
         probes, session = client.make_probes(rows=inputs), requests.Session()
         session.trust_env, body = False, to_json({"networks": mlps, "inputs": inputs.tolist()})
         yield "client, populations", lambda: client.phenotypes(populations, probes)
-        yield "client, each its own lists", lambda: client.phenotypes(mlps, probes)
+        yield "client, a list of MLPs", lambda: client.phenotypes(mlps, probes)
         yield "client, torch modules", lambda: client.phenotypes(modules, probes)
         yield "HTTP, JSON both ways", lambda: session.post(f"{client.url}/v1/phenotypes", body)
 

@@ -13,6 +13,7 @@ from illumap.contracts.models import MAX_COLUMNS, MAX_JSON_BYTES, Sheet
 from illumap.errors import Refusal
 from illumap.predictor.files import TABLES, File
 from illumap.web.bodies import PART_BYTES, form_fields, json_fields, validated
+from illumap.web.parsing import parsed
 
 M = TypeVar("M", bound=BaseModel)
 S = TypeVar("S", bound=Sheet)
@@ -23,7 +24,7 @@ _BETWEEN_ROWS = re.compile(rb"\]\s*,(?=\s*\[)")
 
 def json_as(kind: type[M]) -> M:
     request.max_content_length = MAX_JSON_BYTES
-    return validated(kind, json_fields(lambda body: _numeric_query(body) or from_json(body)))
+    return validated(kind, json_fields(lambda body: _numeric_query(body) or parsed(body)))
 
 
 def form_as(kind: type[S]) -> tuple[S, File]:

@@ -9,11 +9,11 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from illumap.contracts.networks import network_in, no_pickle
+from illumap.contracts.networks import Population, Stack, network_in, no_pickle
 from illumap.contracts.tensors import packed
 from illumap.errors import Refusal
 
-PACKED_BYTES = 4000  # an MLP of larger arrays travels as bytes
+PACKED_BYTES = 4000  # an MLP whose first layer is a larger array travels as bytes
 SKLEARN_NAMES = {"logistic": "sigmoid"}
 
 
@@ -22,7 +22,9 @@ def described(networks: Iterable[Any], probes: Callable[[], Any]) -> list[Any]:
     is_module = hasattr(networks, "named_modules") and type(networks).__name__ != "ModuleList"
     if is_module or isinstance(networks, Mapping | str | bytes | BaseModel) or not isinstance(networks, Iterable):
         raise Refusal("give a list, even of one network", field="networks")
-    rows, found = cache(probes), []
+    networks, rows, found = list(networks), cache(probes), []
+    if population := _population(networks):
+        return [population]
     for i, network in enumerate(networks):
         try:
             found.append(_json(network, rows))
@@ -74,20 +76,33 @@ def _json(network: Any, probes: Callable[[], Any]) -> Any:
 
 
 def _with_arrays(network: Mapping[str, Any]) -> Any:
-    kind, layers = network.get("kind"), network.get("layers")
-    if kind == "phenotype":
-        return {name: packed_if_array(value) for name, value in network.items()}
-    if kind == "onnx" and isinstance(data := network.get("data"), bytes | Path):
-        return {**network, "data": _json(data, list)["data"]}
-    if kind not in ("mlp", "population") or not (isinstance(layers, list) and all(type(x) is dict for x in layers)):
-        return network
-    if kind == "mlp":
-        sizes = [getattr(layer.get(name), "nbytes", 0) for layer in layers for name in ("weights", "bias")]
-        if sum(sizes) < PACKED_BYTES or not all(sizes):
-            return network
-        layers = [{**layer, "weights": layer["weights"][None], "bias": layer["bias"][None]} for layer in layers]
-    stacks = [{name: packed_if_array(value) for name, value in layer.items()} for layer in layers]
-    return {**network, "kind": "population", "layers": stacks}
+    match network:
+        case {"kind": "phenotype", "values": values}:
+            return {**network, "values": packed_if_array(values)}
+        case {"kind": "onnx", "data": bytes() | Path() as data}:
+            return {**network, "data": _json(data, list)["data"]}
+        case {"kind": "population", "layers": list(layers)} if all(isinstance(layer, dict) for layer in layers):
+            return {**network, "layers": [{k: packed_if_array(v) for k, v in layer.items()} for layer in layers]}
+        case {"kind": "mlp", "layers": [{"weights": weights}, *_]} if getattr(weights, "nbytes", 0) > PACKED_BYTES:
+            return _population([network]) or network
+    return network
+
+
+def _population(networks: list[Any]) -> dict[str, Any] | None:
+    """None unless they are sound MLPs of one shape. The service then names any fault by its network."""
+    import numpy as np
+
+    if not all(type(each) is dict and each.get("kind") == "mlp" and len(each) == 2 for each in networks):
+        return None
+    stacks = []
+    try:
+        for layers in zip(*(each["layers"] for each in networks), strict=True):
+            ((activation, names),) = {(layer.get("activation", "identity"), frozenset(layer)) for layer in layers}
+            arrays = {name: np.array([layer[name] for layer in layers], float) for name in names - {"activation"}}
+            stacks.append(Stack(activation=activation, **arrays))
+        return Population(layers=stacks).model_dump(exclude_none=True)
+    except (AttributeError, KeyError, OverflowError, TypeError, ValueError):
+        return None
 
 
 def _file(path: Path) -> Any:

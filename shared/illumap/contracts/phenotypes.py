@@ -52,7 +52,7 @@ class ProbeForm(Thinning, Sheet):
 
 
 class ProbeRequest(Thinning):
-    """Give a `kind` to draw probes, or their `rows`, `trajectories` of them, a `dataset`, or stored `probes` to thin."""
+    """Give a `kind` to draw, `rows`, `trajectories`, a `dataset`, or stored `probes` to thin."""
 
     kind: Literal["random", "sobol"] | None = None
     count: int = Field(64, ge=1, le=MAX_PROBES)

@@ -32,7 +32,7 @@ def packed(array: Any) -> dict[str, Any]:
 
 
 def tensor(*dimensions: int, single: bool = False) -> tuple[Any, ...]:
-    """The annotations of a field whose array has one of these numbers of dimensions. With `single`, float32 stays so."""
+    """Annotations for an array with one of these numbers of dimensions. With `single`, float32 stays so."""
     kinds: Any = Packed
     for count in dimensions:
         kinds |= [list[float], list[list[float]], list[list[list[float]]]][count - 1]

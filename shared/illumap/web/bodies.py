@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 from apiflask import HTTPError
 from flask import request
 from pydantic import BaseModel, ValidationError
-from pydantic_core import from_json
 
 from illumap.errors import Refusal
+from illumap.web.parsing import parsed
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -20,7 +20,7 @@ def has_file() -> bool:
     return request.mimetype == "multipart/form-data"
 
 
-def json_fields(parse: Callable[[bytearray], Any] = from_json) -> Any:
+def json_fields(parse: Callable[[bytearray], Any] = parsed) -> Any:
     body = bytearray()
     while part := request.stream.read(PART_BYTES):  # reading it whole would hold it twice
         body += part

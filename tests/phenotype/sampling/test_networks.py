@@ -58,6 +58,17 @@ def test_a_population_gives_what_its_members_do_in_their_place(mlp, rng):
     assert_allclose(together, [sample([each], probes)[0] for each in (others[0], *members, others[1])], atol=1e-13)
 
 
+def test_the_client_packs_mlps_without_changing_them_or_hiding_a_fault(client, mlp, rng):
+    probes, alike = rng.normal(size=(4, 3)), [mlp(3, 2) for _ in range(3)]
+    unbiased = {"kind": "mlp", "layers": [alike[0]["layers"][0] | {"bias": None}]}
+    for other in (mlp(3, 2), mlp(3, 2, activation="relu"), mlp(3, 2, 2), unbiased):
+        networks = [other, *alike]
+        assert_allclose(client.phenotypes(networks, probes), sample(networks, probes), atol=1e-14)
+    alike[2]["layers"][0]["bias"][1] = float("nan")
+    with pytest.raises(Refusal, match=r"networks\.2\.mlp\.layers\.0\.bias\.1"):
+        client.phenotypes(alike, probes)
+
+
 def test_a_population_of_float32_runs_as_torch_does(client):
     torch = pytest.importorskip("torch")
     modules, x = [torch.nn.Linear(3, 2) for _ in range(4)], torch.rand(5, 3)
