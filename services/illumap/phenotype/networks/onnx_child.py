@@ -73,9 +73,16 @@ def _restamped(model: Any) -> Any:
         if opset.domain in DOMAINS[:2] and opset.version > _newest_opset():
             kinds = {node.op_type for node in model.graph.node if node.domain in DOMAINS[:2]}
             if any(onnx.defs.get_schema(kind, opset.version).since_version > _newest_opset() for kind in kinds):
-                return onnx.version_converter.convert_version(model, _newest_opset())
+                return _lowered(model)
             opset.version = _newest_opset()
     return model
+
+
+def _lowered(model: Any) -> Any:
+    try:
+        return onnx.version_converter.convert_version(model, _newest_opset())
+    except (RuntimeError, onnx.version_converter.ConvertError):
+        raise Refusal(f"it has operators that onnxruntime lacks; export it with opset {_newest_opset()}") from None
 
 
 @cache

@@ -88,7 +88,7 @@ class Plan(NamedTuple):
         if not (phenotypes.min() >= -MAX_MAGNITUDE and phenotypes.max() <= MAX_MAGNITUDE):
             row, probe, output = np.unravel_index((abs(phenotypes) <= MAX_MAGNITUDE).argmin(), phenotypes.shape)
             i = int(np.searchsorted(ends, row, side="right"))
-            member = f" of member {row - ends[i] + self.members[i]}" * isinstance(self.networks[i], Population)
+            member = f" of member {row - ends[i] + self.members[i]}" * (self.members[i] > 1)
             raise Refusal(
                 f"output {output}{member} is {phenotypes[row, probe, output]:g} on probe {probe}, but must be finite "
                 f"and within ±{MAX_MAGNITUDE:g}; check the weights, and the probes' range",
