@@ -122,7 +122,7 @@ def main():
     parser.add_argument("--sets", nargs="+", choices=LENGTHS, default=LENGTHS)
     parser.add_argument("--models", nargs="+", choices=MODELS, default=MODELS)
     parser.add_argument("--runs", type=int, default=5)
-    parser.add_argument("--cap", type=float, default=60, help="Seconds for a fit. A model that passes it stops there.")
+    parser.add_argument("--cap", type=float, default=30, help="Seconds for a fit. A model that passes it stops there.")
     given = parser.parse_args()
     if not given.data.is_dir():
         return print(f"Skipped: the UCI sets are not in {given.data}")

@@ -13,7 +13,7 @@ from illumap.contracts.models import MAX_COLUMNS, MAX_JSON_BYTES, Sheet
 from illumap.errors import Refusal
 from illumap.predictor.files import TABLES, File
 from illumap.web.bodies import PART_BYTES, form_fields, json_fields, validated
-from illumap.web.parsing import parsed
+from illumap.web.parsing import check_counts, parsed
 
 M = TypeVar("M", bound=BaseModel)
 S = TypeVar("S", bound=Sheet)
@@ -42,6 +42,7 @@ def _numeric_query(body: bytearray) -> dict[str, Any] | None:
     start, end, rows = opening.end(), body.rfind(b"]"), []
     if body.find(b'"', start) >= 0 or body[end + 1 :].strip() != b"}":
         return None
+    check_counts(body)
     while start <= end:
         gap = _BETWEEN_ROWS.search(body, start + PART_BYTES, end)
         stop = gap.end() - 1 if gap else end

@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from illumap.contracts.networks import Population, Stack, network_in, no_pickle
+from illumap.contracts.networks import Population, Stack, is_json, network_in, no_pickle
 from illumap.contracts.tensors import packed
 from illumap.errors import Refusal
 
@@ -108,7 +108,7 @@ def _population(networks: list[Any]) -> dict[str, Any] | None:
 def _file(path: Path) -> Any:
     data = no_pickle(path.read_bytes())
     # A tensor names its own file under this key. Without onnx here, the service's refusal gives the remedy.
-    if path.suffix.lower() != ".json" and b"location" in data and find_spec("onnx"):
+    if not is_json(path.name) and b"location" in data and find_spec("onnx"):
         import onnx
 
         try:

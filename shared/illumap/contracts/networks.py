@@ -228,9 +228,13 @@ class Computed(Request):
         return suits * self.values.size // probes
 
 
+def is_json(name: str) -> bool:
+    return name.lower().endswith(".json")
+
+
 def network_in(name: str, data: bytes, output: str | None = None) -> Any:
     """The JSON of the network in a file. It is ONNX unless its name ends in .json."""
-    if not name.lower().endswith(".json"):
+    if not is_json(name):
         return {"kind": "onnx", "data": base64.b64encode(data).decode(), "output": output}
     try:
         return json.loads(no_pickle(data))

@@ -16,7 +16,7 @@ from pydantic_core import to_json
 
 from illumap.arrays import Floats
 from illumap.contracts.base import MAX_WAIT_SECONDS, Paging, Wait
-from illumap.contracts.networks import network_in
+from illumap.contracts.networks import is_json, network_in
 from illumap.contracts.phenotypes import (
     MAX_COMPARING_WORK,
     MAX_JOB_WORK,
@@ -52,6 +52,7 @@ from illumap.store.new_sampling import phenotype_data, phenotype_sets, probe_set
 from illumap.store.records import digest, find, page
 from illumap.web.app import context
 from illumap.web.bodies import form_fields, has_file, json_fields, takes, validated
+from illumap.web.parsing import check_counts
 from illumap.web.replies import awaited, claim, done, next_path, wait_until
 
 NETWORK_FILES = "An .onnx or .json file; repeat the field for each network"
@@ -247,9 +248,10 @@ def _files(what: str) -> list[File]:
 def _sampling() -> Sampling:
     if not has_file():
         return validated(Sampling, json_fields())
-    form = validated(SamplingForm, form_fields())
+    form, files = validated(SamplingForm, form_fields()), _files("an .onnx or .json file")
+    check_counts(b"".join(file.data for file in files if is_json(file.name)))
     try:
-        networks = [network_in(file.name, file.data, form.output) for file in _files("an .onnx or .json file")]
+        networks = [network_in(file.name, file.data, form.output) for file in files]
     except ValueError as error:
         raise Refusal(str(error), field="file") from None
     return validated(Sampling, {"networks": networks, "probes": form.probes})
