@@ -1,5 +1,7 @@
 """The studies behind the maze's benchmarks, in one process. Each is cached, as in search_runs.py."""
 
+import json
+
 import numpy as np
 
 from harness import Study
@@ -8,6 +10,8 @@ from illumap.contracts.maze import GAIN, sizes_of
 from illumap.phenotype.maze.simulator import drive
 from illumap.search.ledger import Ledger
 from search_runs import CACHE
+
+HIDDEN = (2, 5)
 
 
 def episodes(weights, **options):
@@ -37,3 +41,15 @@ def elites(hidden, seed):
         np.savez(path, weights=history.designs[history.sampled[best]], lengths=history.values["path_length"][best])
     with np.load(path) as saved:
         return saved["weights"], saved["lengths"]
+
+
+def over_runs(runs, measure, *arguments):
+    """Each figure in every run."""
+    CACHE.mkdir(exist_ok=True)
+    measured = []
+    for seed in range(runs):
+        path = CACHE / f"maze_{measure.__name__}_{'_'.join(map(str, (*arguments, seed)))}.json"
+        if not path.exists():
+            path.write_text(json.dumps(measure(*arguments, seed)))
+        measured.append(json.loads(path.read_text()))
+    return {name: np.array([figures[name] for figures in measured]) for name in measured[0]}

@@ -1,6 +1,6 @@
 """A study's models: refitted on a schedule, and conditioned on every sample in between."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -51,16 +51,18 @@ class Models:
     def predict(self, name: str, points: Floats, *, rough: bool = False) -> Normal:
         return self[name].predict(self.inputs(points), rough=rough)
 
-    def slope(self, name: str, points: Floats) -> Floats:
-        """(n, parameters): the gradient of the mean, which is 0 along choices."""
-        space, slopes = self._history.space, np.zeros_like(points)
+    def slopes(self, names: Sequence[str], points: Floats) -> Values:
+        """(n, parameters) for each name: the gradient of the mean, which is 0 along choices."""
+        space, inputs = self._history.space, self.inputs(points)
+        by_inputs = {name: self[name].slope(inputs) for name in names}
         if self._phenotypes:  # the chain rule, with a small step along each parameter towards the middle
-            inputs, steps = self.inputs(points), np.where(points < 0.5, NUDGE, -NUDGE)
+            steps = np.where(points < 0.5, NUDGE, -NUDGE)
             nudged = self.inputs((points[:, None] + steps[:, None] * np.eye(len(space))).reshape(-1, len(space)))
             changes = nudged.reshape(*points.shape, inputs.shape[1]) - inputs[:, None]
-            return np.einsum("npi,ni->np", changes, self[name].slope(inputs)) / steps
-        ordered = ~space.categorical
-        slopes[:, ordered] = self[name].slope(space.inputs(points))[:, : ordered.sum()]
+            return {name: np.einsum("npi,ni->np", changes, slope) / steps for name, slope in by_inputs.items()}
+        slopes, ordered = {name: np.zeros_like(points) for name in names}, ~space.categorical
+        for name, slope in by_inputs.items():
+            slopes[name][:, ordered] = slope[:, : ordered.sum()]
         return slopes
 
     @cached_property

@@ -45,9 +45,12 @@ class Climb:
     def _directions(self, points: Floats) -> tuple[Floats, Floats]:
         """The way uphill (n, parameters), and the step that moves each measure by 1 (n, features, parameters)."""
         task = self._task
-        uphill = self._slope(task.definition.objective.name, points) / (task.best - task.worst)
+        names = [value.name for value in (task.definition.objective, *task.definition.features)]
+        known = {name: np.broadcast_to(plane, points.shape) for name, plane in self._planes.items()}
+        known |= self._models.slopes([name for name in names if name not in known], points)
+        uphill = known[names[0]] / (task.best - task.worst)
         free = ~((points <= 0) & (uphill < 0) | (points >= 1) & (uphill > 0))
-        slopes = np.stack([self._slope(f.name, points) for f in task.definition.features], axis=1)
+        slopes = np.stack([known[name] for name in names[1:]], axis=1)
         slopes *= free[:, None] / np.ptp(task.warped(task.ranges.T), axis=0)[:, None]
         # A damped pseudo-inverse: features may be flat or depend on each other.
         gram = slopes @ slopes.mT
@@ -55,8 +58,3 @@ class Climb:
         across = np.linalg.solve(gram + damping * np.eye(len(task.ranges)), slopes)
         uphill = free * uphill - np.einsum("nf,nfp->np", np.einsum("nfp,np->nf", slopes, uphill), across)
         return uphill / (np.sqrt(np.mean(uphill**2, axis=1, keepdims=True)) + 1e-30), across
-
-    def _slope(self, name: str, points: Floats) -> Floats:
-        if name in self._planes:
-            return np.broadcast_to(self._planes[name], points.shape)
-        return self._models.slope(name, points)
