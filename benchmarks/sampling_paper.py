@@ -21,7 +21,6 @@ from threadpoolctl import threadpool_limits
 from illumap import dcgp
 from illumap.contracts.evolution import Grid
 from illumap.contracts.models import Columns, ModelOptions
-from illumap.contracts.networks import Dcgpann
 from illumap.phenotype.networks.running import sample
 from illumap.phenotype.training import sgd
 from illumap.predictor.predictor import Predictor
@@ -48,15 +47,7 @@ def population(path, seed):
     fresh = dcgp.random(grid, KNOWN + NEW, rng)
     brief = sgd.train(grid, fresh, training, epochs=BRIEF_EPOCHS, patience=None, **options)
     full = sgd.train(grid, brief.networks, training, epochs=FULL_EPOCHS, patience=PATIENCE, **options)
-    networks = [
-        Dcgpann(
-            inputs=grid.inputs,
-            functions=[dcgp.FUNCTIONS[code] for code in network["functions"]],
-            softmax=True,
-            **{name: network[name].tolist() for name in ("connections", "weights", "biases", "outputs")},
-        )
-        for network in brief.networks
-    ]
+    networks = [dcgp.describe(grid, one, softmax=True) for one in brief.networks[:, None]]
     return sample(networks, x[used]), brief.losses, np.log(full.losses), time.process_time() - start
 
 
