@@ -14,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 from scipy.stats import kendalltau, spearmanr
 from smt.surrogate_models import KPLS, KRG
 from threadpoolctl import threadpool_limits
@@ -107,6 +108,18 @@ def ranks(predictions, targets):
     return f"τ {np.mean(taus):.2f} ({min(taus):.2f} to {max(taus):.2f}), ρ {np.mean(rhos):.2f}"
 
 
+def plot(firsts, path):
+    figure = Figure((3 * len(firsts), 3), layout="constrained")
+    for axes, (name, (x, y)) in zip(figure.subplots(1, len(firsts), squeeze=False)[0], firsts.items(), strict=True):
+        predicted = MODELS["KPLS"](x[:KNOWN], y[:KNOWN])(x[KNOWN:])
+        axes.scatter(y[KNOWN:], predicted, s=8, alpha=0.6)
+        axes.axline((y.mean(), y.mean()), slope=1, color="grey", linewidth=0.8)
+        axes.locator_params(nbins=4)
+        axes.set(title=f"{name}, {x.shape[1]:,} values", xlabel="ln(loss), fully trained")
+    figure.axes[0].set_ylabel("KPLS's prediction")
+    figure.savefig(path, dpi=100)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=Path(__file__).parents[2] / "shared/data/uci")
@@ -114,19 +127,23 @@ def main():
     parser.add_argument("--models", nargs="+", choices=MODELS, default=MODELS)
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--cap", type=float, default=30, help="Seconds for a fit. A model that passes it stops there.")
+    parser.add_argument("--plot", type=Path, help="Draw the first run's predictions here.")
     given = parser.parse_args()
     if not given.data.is_dir():
-        return print(f"Skipped: the UCI sets are not in {given.data}")
+        print(f"Skipped: the UCI sets are not in {given.data}")
+        return
     warnings.simplefilter("ignore")
     threadpool_limits(1)
     warm = np.random.default_rng(0).random((30, 40))
     for name in ("KPLS", "Kriging"):  # loads the compiled kernels
         MODELS[name](warm, warm[:, 0])(warm)
+    firsts = {}
     for name in given.sets:
         xs, early, ys, seconds = zip(
             *(population(given.data / f"{name}.csv", s) for s in range(given.runs)), strict=True
         )
         assert xs[0].shape[1] == LENGTHS[name]
+        firsts[name] = xs[0], ys[0]
         targets = [y[KNOWN:] for y in ys]
         each = np.median(seconds) * KNOWN / (KNOWN + NEW)
         print(f"{name}: {xs[0].shape[1]:,} values; training and sampling {KNOWN} networks takes {each:.2f} s")
@@ -141,7 +158,8 @@ def main():
             else:
                 times, predictions = zip(*results, strict=True)
                 print(f"  {model:18} {np.median(times):7.3f} s {ranks(predictions, targets)}", flush=True)
-    return None
+    if given.plot:
+        plot(firsts, given.plot)
 
 
 if __name__ == "__main__":
