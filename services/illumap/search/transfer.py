@@ -2,7 +2,7 @@
 
 import gzip
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import count, islice
 from typing import IO, Any, TypeVar
 
@@ -13,10 +13,12 @@ from pydantic_core import to_json
 
 from illumap.arrays import pack
 from illumap.contracts.definitions import StudyRequest
+from illumap.contracts.evolution import Part
 from illumap.contracts.transfer import MAX_LINE_BYTES, MAX_UNPACKED_BYTES, Header, Line
 from illumap.errors import Refusal, refusal_of
 from illumap.search import studies, trials
 from illumap.search.defining import define
+from illumap.search.evolution import packing
 from illumap.search.outcomes import Judge, Outcome
 from illumap.space import Space
 from illumap.store import tables
@@ -29,13 +31,17 @@ c = tables.trials.c
 def export(store: sa.Engine, study: Row) -> Iterator[bytes]:
     """The study as it was when its row was read, even if it runs on."""
     definition = studies.definition_of(study)
-    header = Header(definition=definition, trials=study.trials, given=study.given, focus=study.focus)
-    yield gzip.compress(header.model_dump_json().encode() + b"\n")
+    dataset, parts = packing.dataset_of(store, definition)
+    header = Header(definition=definition, trials=study.trials, given=study.given, focus=study.focus, dataset=dataset)
+    yield from (_packed([line]) for line in (header, *parts))
     space = Space(definition.parameters)
     for rows in trials.between(store, study.id, c.id, 0, study.trials):
         designs = trials.designs_of(space, rows).tolist()
-        lines = (to_json(_line(row, design, study.samples)) + b"\n" for row, design in zip(rows, designs, strict=True))
-        yield gzip.compress(b"".join(lines), compresslevel=1)  # gzip files may be joined end to end
+        lines = (_line(row, design, study.samples) for row, design in zip(rows, designs, strict=True))
+        if definition.evolution:
+            yield from (_packed([line]) for line in packing.with_weights(store, study.id, lines))
+        else:
+            yield _packed(lines)
 
 
 class Import:
@@ -48,15 +54,20 @@ class Import:
         defined = define(StudyRequest(**exported.model_dump()))
         self._definition = defined.model_copy(update={"reference": exported.reference})
         self._space, self._judge = Space(self._definition.parameters), Judge(self._definition)
+        parts = (_parse(Part, *line) for line in self._lines)
+        self._evolution = packing.Unpacking(self.header, parts) if exported.evolution else None
+        self._read = 0  # trials
 
     def begin(self, connection: sa.Connection, id: str) -> None:
         reason = "the import did not finish; delete this study and import the file again"
         studies.create(connection, id, self._definition, state="failed", reason=reason, final=True)
+        if self._evolution:
+            self._evolution.begin(connection)
 
     def finish(self, store: sa.Engine, id: str) -> None:
         try:
             lines = ((number, _parse(Line, number, text)) for number, text in self._lines)
-            while chunk := list(islice(lines, trials.CHUNK)):
+            while chunk := list(islice(lines, packing.AT_ONCE if self._evolution else trials.CHUNK)):
                 self._insert(store, id, chunk)
             with store.begin() as connection:
                 study = self._checked(connection, studies.lock(connection, id))
@@ -68,15 +79,16 @@ class Import:
 
     def _insert(self, store: sa.Engine, id: str, lines: Sequence[tuple[int, Line]]) -> None:
         rows, outcomes, space = [], [], self._space
-        for number, line in lines:
-            if number - 1 > self.header.trials or len(line.design) != len(space):
+        first, self._read = self._read, self._read + len(lines)
+        for trial, (number, line) in enumerate(lines, first):
+            if trial >= self.header.trials or len(line.design) != len(space):
                 raise Refusal("the trial doesn't fit the header", field=f"line {number}")
             outcome = None if line.place is None else self._outcome(number, line)
             outcomes += [outcome] if outcome else []
             rows.append(
                 {
                     "study_id": id,
-                    "id": number - 2,
+                    "id": trial,
                     "design": pack(line.design),
                     "state": "told" if outcome else "lost" if line.lost else "open",
                     "place": line.place,
@@ -96,6 +108,8 @@ class Import:
                 connection.execute(tables.trials.insert(), rows)
             except sa.exc.IntegrityError:
                 raise Refusal("two samples in the file have the same place") from None
+            if self._evolution:
+                self._evolution.insert(connection, id, first, lines)
             lost = study.lost + sum(row["state"] == "lost" for row in rows)
             studies.update(connection, id, trials=study.trials + len(rows), lost=lost, **trials.tally(study, outcomes))
 
@@ -130,6 +144,11 @@ def _line(row: Row, design: list[float], samples: int) -> dict[str, Any]:
     elif row.place is not None and row.place < samples:
         line |= {"place": row.place, "values": row.told, "reason": row.reason}
     return {key: value for key, value in line.items() if value is not None}
+
+
+def _packed(lines: Iterable[Any]) -> bytes:
+    """gzip files may be joined end to end."""
+    return gzip.compress(b"".join(to_json(line) + b"\n" for line in lines), compresslevel=1)
 
 
 def _lines(file: IO[bytes]) -> Iterator[tuple[int, bytes]]:

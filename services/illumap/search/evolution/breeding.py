@@ -50,6 +50,7 @@ def breed(definition: Definition, grid: Grid, history: History, services: Servic
     else:
         parents, children = np.full(evolution.children, -1), dcgp.random(grid, evolution.children, rng)
 
+    shapes = np.stack([dcgp.active(grid, children).sum(axis=1), dcgp.depths(grid, children)], axis=1)
     spent = history.values["epochs_spent"][-1] if len(history) else 0
     values, phenotypes, predicted = {}, None, None
     if evolution.assist != "none":
@@ -60,8 +61,8 @@ def breed(definition: Definition, grid: Grid, history: History, services: Servic
             phenotypes = np.frombuffer(brief.phenotypes, "<f4").reshape(len(children), -1)
             if gain := _gain(history, services, phenotypes):
                 predicted, promise = early - gain[0], early - gain[0] - OPTIMISM * gain[1]
-        kept = promise.argsort(stable=True)[: evolution.batch]
-        children, parents = dcgp.unpack(grid, brief.networks)[kept], parents[kept]
+        kept = _varied(promise, shapes)[: evolution.batch]
+        children, parents, shapes = dcgp.unpack(grid, brief.networks)[kept], parents[kept], shapes[kept]
         phenotypes, predicted = (None if each is None else each[kept] for each in (phenotypes, predicted))
         values["early_fitness"], spent = early[kept], spent + sum(brief.epochs)
 
@@ -69,8 +70,8 @@ def breed(definition: Definition, grid: Grid, history: History, services: Servic
     values = {
         **{name: np.array(getattr(full, name), float) for name in ("fitness", "validation_loss", "training_loss")},
         **values,
-        "nodes": dcgp.active(grid, children).sum(axis=1),
-        "depth": dcgp.depths(grid, children),
+        "nodes": shapes[:, 0],
+        "depth": shapes[:, 1],
         "epochs": np.array(full.epochs),
         "epochs_spent": spent + np.cumsum(full.epochs),
     }
@@ -87,6 +88,17 @@ def ranked(definition: Definition, history: History) -> Ints:
     ids = ids[history.values["fitness"][ids].argsort(stable=True)]
     _, firsts = np.unique(task.cells().locate(task.measures(history.told(ids))), return_index=True)
     return ids[np.sort(firsts)]
+
+
+def _varied(promise: Floats, shapes: Ints) -> Ints:
+    """The children in order of promise, but the best of each shape first.
+
+    Otherwise near copies of one parent win every time, since they have the least to learn anew.
+    """
+    order = promise.argsort(stable=True)
+    is_repeat = np.ones(len(order), bool)
+    is_repeat[np.unique(shapes[order], axis=0, return_index=True)[1]] = False
+    return order[is_repeat.argsort(stable=True)]
 
 
 def _gain(history: History, services: Services, phenotypes: Floats) -> tuple[Floats, Floats] | None:
