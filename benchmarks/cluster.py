@@ -20,6 +20,7 @@ from illumap.store.database import connect
 
 ILLUMAP = [sys.executable, "-m", "illumap.cli"]
 INITDB = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
+TOKEN, PASSWORD = "a-token-for-tests", "a-password-for-tests"
 DATABASES = ("sqlite", "postgresql")
 BOWL = {
     "parameters": [{"name": name, "low": -1, "high": 1} for name in "abcd"],
@@ -47,7 +48,7 @@ class Postgres:
 
     def __init__(self, folder):
         self._folder, self._user = folder, "postgres" if os.geteuid() == 0 else None  # it refuses to run as root
-        self.url = f"postgresql+psycopg://postgres@/postgres?host={folder}"
+        self.url = f"postgresql+psycopg://postgres:{PASSWORD}@/postgres?host={folder}"
         if self._user:
             shutil.chown(folder, self._user)
         self._run("initdb", "--username=postgres", "--auth=trust", "--encoding=UTF8", "--no-sync")
@@ -117,7 +118,7 @@ class Cluster(ExitStack):
     def client(self, service, **options):
         """Once the service answers."""
         until(lambda: self._answers(service), f"the {service} service")
-        return Client(self.url(service), **options)
+        return Client(self.url(service), token=self.settings.secret, **options)
 
     def serve(self, service):
         only = [] if self._together else [service]

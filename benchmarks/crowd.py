@@ -21,6 +21,7 @@ from cluster import BOWL, DATABASES, Cluster, bowl, session, until
 from illumap.store import tables
 
 SPEED_UP = 28 / 32
+TICK = 0.001  # of SQLite's clock
 
 
 def clients(url, *, count=50, budget=3000, lease=2.0):
@@ -63,7 +64,7 @@ def clients(url, *, count=50, budget=3000, lease=2.0):
     assert stored == dict(accepted), "a result was lost"
     for id, spans in leases.items():  # each lease began at some time within its call
         for one, other in itertools.combinations(spans, 2):
-            assert max(other[1] - one[0], one[1] - other[0]) >= lease, f"trial {id} was under two leases"
+            assert max(other[1] - one[0], one[1] - other[0]) >= lease - TICK, f"trial {id} was under two leases"
     print(
         f"{count} clients: {budget / seconds:.0f} results a second; {sum(len(s) > 1 for s in leases.values())} trials "
         f"leased again; an ask takes {1000 * np.median(asks):.0f} ms, at most {max(asks):.1f} s; "

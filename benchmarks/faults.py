@@ -4,10 +4,11 @@
     python benchmarks/faults.py sqlite
 
 It fails unless each study ends with exactly its budget of successful samples, every acknowledged tell is among them,
-and the simulated study has the same samples as one that was left in peace.
+the simulated study has the same samples as one that was left in peace, and no log or export has a secret.
 """
 
 import argparse
+import gzip
 import itertools
 import random
 import signal
@@ -18,7 +19,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from functools import partial
 
-from cluster import BOWL, DATABASES, Cluster, bowl, until
+from cluster import BOWL, DATABASES, PASSWORD, TOKEN, Cluster, bowl, until
 from illumap.errors import Unavailable
 from illumap.store import tables
 from illumap.store.records import find
@@ -113,6 +114,10 @@ class Storm:
         assert self.cluster.count(tables.flows) == len({sample.simulation for sample in simulated.values()})
         assert self._samples(self.client.create_study(**self.wind)) == simulated, "the faults changed the study"
         assert all(process.poll() is None for process in self.cluster.processes), "a process ended by itself"
+        export = self.simulated.download("export", self.cluster.folder / "export")
+        for text in (gzip.decompress(export.read_bytes()).decode(), self.cluster.log.read_text()):
+            assert self.simulated.id in text or "wind-thesis" in text
+            assert TOKEN not in text and PASSWORD not in text, "a secret got out"
 
     def _samples(self, study):
         until(lambda: study.status(wait=1).state not in ("queued", "running"), "the study's end", 1800)
@@ -132,7 +137,8 @@ class Storm:
 
 def run(database, *, evaluations=1024, batch=16, kills=50, frozen=("search", "cfd"), outage=10, timeout=4, seed=0):
     rng, start = random.Random(seed), time.monotonic()
-    with Cluster(database, heartbeat_timeout=timeout) as cluster, ThreadPoolExecutor(TELLERS) as pool:
+    settings = {"heartbeat_timeout": timeout, "token": TOKEN, "log_level": "DEBUG"}
+    with Cluster(database, **settings) as cluster, ThreadPoolExecutor(TELLERS) as pool:
         storm = Storm(cluster, evaluations, batch)
         victims = [kind for _ in range(0, kills, len(KINDS)) for kind in rng.sample(KINDS, len(KINDS))][:kills]
         faults = [partial(storm.kill, kind, rng) for kind in victims]

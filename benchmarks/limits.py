@@ -15,6 +15,7 @@ import time
 import uuid
 import zipfile
 import zlib
+from contextlib import suppress
 from functools import cache, partial, reduce
 from operator import getitem
 from pathlib import Path
@@ -32,7 +33,7 @@ from illumap.contracts import base, definitions, footprints, models, simulations
 from illumap.store import tables
 from sound import DESIGN, SERVICES, SQUARE, altered, furnish, sound_calls
 
-SPARE_BYTES = 768 * 2**20
+SPARE_BYTES = 512 * 2**20
 SECONDS, FLOOD_SECONDS = 1.0, 5.0
 FLOOD_BYTES = 30 * 2**20
 BOMB_BYTES = 5 * 2**30
@@ -74,12 +75,12 @@ def zipped(name, members, filler):
         for number, (member, start) in enumerate(members.items(), 1):
             with archive.open(member, "w") as part:
                 part.write(start)
-                part.writelines([filler] * (2 * SPARE_BYTES // len(filler) * (number == len(members))))
+                part.writelines([filler] * (SPARE_BYTES // len(filler) * (number == len(members))))
     return as_file(name, file.getvalue(), target="y")
 
 
 def npz():
-    header = {"descr": "<f8", "fortran_order": False, "shape": (2 * SPARE_BYTES // 8 // 1024, 1024)}
+    header = {"descr": "<f8", "fortran_order": False, "shape": (SPARE_BYTES // 8 // 1024, 1024)}
     np.lib.format.write_array_header_1_0(start := io.BytesIO(), header)
     np.save(y := io.BytesIO(), np.zeros(header["shape"][0]))
     return zipped("a.npz", {"y.npy": y.getvalue(), "x.npy": start.getvalue()}, ZEROS)
@@ -189,15 +190,14 @@ def fill_queue(cluster):
 
 
 class Capped:
-    """A server that can't take more than SPARE_BYTES beyond what it has after its first calls, nor can its children."""
+    """A server that can't take more than SPARE_BYTES for a request, nor can its children."""
 
     def __init__(self, cluster, known=None):
         self._process = psutil.Process(cluster.serve("search").pid)
         self.url, self.known = cluster.client("search").url, known or furnish(cluster, workers=False)
         for _, path, body in sound_calls(self.known):
-            self.post(path, as_json(body))
-        for process in (self._process, *self._process.children()):
-            process.rlimit(psutil.RLIMIT_DATA, (process.memory_info().data + SPARE_BYTES,) * 2)
+            with session() as http:  # which loads the libraries
+                http.post(self.url + path, json=body)
 
     def post(self, path, content):
         """The reply, the seconds from sending to it, and how far the server's memory rose."""
@@ -205,6 +205,9 @@ class Capped:
             requests.Request("POST", self.url + path, **content).prepare(),
             Path(f"/proc/{self._process.pid}"),
         )
+        for process in (self._process, *self._process.children()):
+            with suppress(psutil.NoSuchProcess):
+                process.rlimit(psutil.RLIMIT_DATA, (process.memory_info().data + SPARE_BYTES, psutil.RLIM_INFINITY))
         (proc / "clear_refs").write_text("5")  # forgets the peak
         before, start = self._process.memory_info().rss, time.perf_counter()
         with session() as http:

@@ -1,4 +1,5 @@
 import time
+import traceback
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -13,7 +14,7 @@ from illumap.jobs.heartbeat import Heartbeat
 from illumap.jobs.job import Handler, Job, Superseded
 from illumap.settings import Settings
 from illumap.store import tables
-from illumap.store.database import REVISION, connect, now
+from illumap.store.database import OUTAGES, REVISION, connect, now
 from illumap.store.records import find
 from support import BOWL, Server, bowl
 
@@ -27,9 +28,9 @@ def context(database_url):
     context.store.dispose()
 
 
-def submit(context, id="a"):
+def submit(context, id="a", **options):
     with context.store.begin() as connection:
-        context.queues.submit(connection, "test", models, id, request={})
+        context.queues.submit(connection, "test", models, id, request={}, **options)
     return Job(context.store, models, id, find(context.store, models, id).attempt)
 
 
@@ -49,6 +50,39 @@ def test_a_newer_store_is_left_alone(context):
         connect(context.settings)
 
 
+def test_a_store_is_not_migrated_against_the_settings(database_url):
+    with pytest.raises(Refusal, match=r"no tables .* run `illumap migrate`"):
+        connect(Settings(database_url=database_url, auto_migrate=False))
+    store = connect(Settings(database_url=database_url))
+    with pytest.raises(Refusal, match="no queues yet"):
+        queues.Queues(store, migrate=False)
+    store.dispose()
+
+
+@pytest.mark.parametrize("url", ["postgresql://me:open@sesame@host/name", "postgresql://me:sesame", "me:sesame@host"])
+def test_a_misspelt_address_does_not_give_away_its_password(url):
+    with pytest.raises(Refusal, match="give postgresql://") as raised:
+        connect(Settings(database_url=url))
+    assert "sesame" not in "".join(traceback.format_exception(raised.value))
+
+
+def test_a_wrong_statement_is_no_outage_that_a_job_would_wait_out(context):
+    with pytest.raises(sa.exc.ProgrammingError), context.store.connect() as connection:
+        connection.exec_driver_sql("SELECT nothing FROM nowhere")
+
+
+@pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
+def test_a_frozen_process_loses_its_locks_and_meets_an_outage_when_it_wakes(context):
+    job, other = submit(context), connect(Settings(database_url=context.settings.database_url, heartbeat_timeout=1))
+    with other.connect() as frozen:
+        job.update(frozen, reason="frozen")
+        assert job.set(state="running").reason is None
+        with pytest.raises(OUTAGES):
+            job.update(frozen, state="done")
+    assert find(other, models, "a").state == "running"
+    other.dispose()
+
+
 def test_only_the_latest_attempt_writes_and_only_once(context):
     first = submit(context)
     assert submit(context) == first
@@ -63,10 +97,14 @@ def test_only_the_latest_attempt_writes_and_only_once(context):
 
 
 def test_a_full_queue_refuses_new_work_only(context, monkeypatch):
-    monkeypatch.setattr(queues, "MAX_QUEUED", 1)
-    first = submit(context)
+    monkeypatch.setattr(queues, "MAX_QUEUED", 2)
+    monkeypatch.setattr(queues, "MAX_QUEUED_BEHIND", 1)
+    first = submit(context, background=True)
     with pytest.raises(Refusal, match="queued already"):
-        submit(context, "b")
+        submit(context, "b", background=True)
+    submit(context, "b")
+    with pytest.raises(Refusal, match="queued already"):
+        submit(context, "c")
     assert submit(context) == first
 
 

@@ -1,13 +1,20 @@
+import base64
 import os
 import re
 import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from importlib import import_module
 
 import pytest
 from openapi_spec_validator import validate
 
+from cluster import session
+from illumap.cli.main import Service
+from illumap.context import Context
 from illumap.contracts.base import MAX_BODY_BYTES, MAX_WAITERS
+from illumap.settings import Settings
+from illumap.web.app import create_app
 from support import BOWL, CIRCLE, ILLUMAP, Server, environment, problem
 
 TOKEN = "0123456789abcdef"
@@ -63,13 +70,24 @@ def test_only_loopback_is_served_without_a_token(tmp_path):
     assert "ILLUMAP_TOKEN" in result.stderr
 
 
-def test_with_a_token_every_route_but_health_needs_it(secured):
-    paths = secured.get("/openapi.json", headers=secured.auth).json()["paths"]
-    routes = [(method, re.sub(r"{\w+}", "x", path)) for path in paths for method in paths[path]]
-    for method, path in [*routes, ("get", "/metrics"), ("get", "/docs"), ("get", "/openapi.json")]:
-        for headers in ({}, {"Authorization": "Bearer wrong"}, {"Authorization": "Bearer é"}):
-            expected = 200 if path in ("/healthz", "/readyz") else 401
-            assert secured.request(method, path, headers=headers).status_code == expected, path
+def test_with_a_token_every_route_that_holds_data_needs_it(secured, tmp_path):
+    blueprints = [import_module(f"illumap.{service.value}.routes").blueprint for service in Service]
+    rules = list(create_app(Context(Settings(data=tmp_path)), blueprints).url_map.iter_rules())
+    basic = base64.b64encode(f"{TOKEN}:wrong".encode()).decode()
+    wrong = [f"Bearer {TOKEN[:-1]}", f"Bearer {TOKEN}0", "Bearer é", "Bearer", TOKEN, f"Basic {basic}"]
+    assert len(rules) > 50
+    with session() as http:
+        for rule in rules:
+            is_open = re.fullmatch(r"/|/healthz|/readyz|/hops(/<name>)?|/(page|docs/static)/<.*>", rule.rule)
+            url = secured.url + re.sub(r"<(?:any\((\w+))?.*?>", lambda part: part[1] or "x", rule.rule)
+            hops = {"RhinoComputeKey": "wrong" if rule.rule == "/solve" else TOKEN}
+            tries = [(method, {}) for method in rule.methods]
+            for method in rule.methods - {"HEAD", "OPTIONS"}:
+                tries += [(method, headers) for headers in (hops, *({"Authorization": each} for each in wrong))]
+            for method, headers in tries:
+                assert (http.request(method, url, headers=headers).status_code != 401) == bool(is_open), (method, url)
+    assert secured.post("/solve", headers={"RhinoComputeKey": TOKEN}).status_code != 401
+    assert secured.get("/v1/studies", auth=("anyone", TOKEN)).ok
     assert list(secured.client.studies()) == []
 
 
@@ -87,10 +105,13 @@ def test_a_listed_origin_gets_cors_and_no_other(secured):
         (b"", 400, "not valid JSON"),
         (b"\xff\xfe", 400, "not valid JSON"),
         (b"[" * 100_000, 400, "recursion limit"),
+        (b"[" + b"[]," * 2**21, 413, "lists and objects"),
+        (b'{"a":1' + b',"a":1' * 2**22, 413, "keys"),
+        (b'{"a":1' + b"".join(b',"%d":1' % key for key in range(100)) + b"}", 422, "101 entries"),
         (b"[]", 422, "give an object"),
         (b" " * (MAX_BODY_BYTES + 1), 413, "32 MiB"),
     ],
-    ids=["cut", "empty", "binary", "deep", "list", "large"],
+    ids=["cut", "empty", "binary", "deep", "lists", "keys", "fields", "list", "large"],
 )
 def test_a_bad_body_gets_a_problem_document(server, data, status, cause):
     assert cause in problem(server.post("/v1/studies", data=data), status)

@@ -37,7 +37,14 @@ def held_by(store: sa.Engine, worker: str) -> list[str]:
 
 def finished(store: sa.Engine, *, before: float, limit: int) -> list[str]:
     c = jobs_table(store.dialect.name).c
-    return _scalars(store, sa.select(c.workflow_uuid).where(c.completed_at < int(1000 * before)).limit(limit))
+    old = sa.select(c.workflow_uuid).where(c.completed_at < int(1000 * before), c.status == "SUCCESS")
+    return _scalars(store, old.limit(limit))
+
+
+def broken(store: sa.Engine, queues: Sequence[str]) -> list[str]:
+    """Jobs that DBOS has given up, as when another version of illumap queued them."""
+    c = jobs_table(store.dialect.name).c
+    return _scalars(store, sa.select(c.workflow_uuid).where(c.status == "ERROR", c.queue_name.in_(queues)))
 
 
 def status_of(store: sa.Engine, id: str) -> Row | None:

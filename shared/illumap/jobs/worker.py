@@ -101,15 +101,21 @@ class _Worker:
         DBOS.launch()
 
     def keep_house(self) -> None:
-        time = self.heartbeat.beat()
+        now = self.heartbeat.beat()
         if dead := self.heartbeat.dead(status.holders(self._store)):
             log.warning("Taking back the jobs of the silent workers %s", ", ".join(dead))
             DBOS.recover_workflows(dead)
         for handler in self._handlers:
             if handler.ranking and best_served(self._store, handler.ranking, timeout=self._timeout) == handler.queue:
                 _adopt(handler)
-        if status.finished(self._store, before=time - 2 * KEPT_SECONDS, limit=1):  # so that it is seldom done
-            DBOS.delete_workflows(status.finished(self._store, before=time - KEPT_SECONDS, limit=JOBS_AT_ONCE))
+        for workflow in status.broken(self._store, list(self._by_queue)):
+            queue, id, attempt, _ = workflow.split("/")
+            with suppress(Superseded), self._store.begin() as connection:
+                job = Job(self._store, self._by_queue[queue].table, id, int(attempt))
+                job.update(connection, state="failed", reason="its job broke, as a worker's log tells; start it again")
+            DBOS.delete_workflows([workflow])
+        if status.finished(self._store, before=now - 2 * KEPT_SECONDS, limit=1):  # so that it is seldom done
+            DBOS.delete_workflows(status.finished(self._store, before=now - KEPT_SECONDS, limit=JOBS_AT_ONCE))
 
     def look_for_jobs(self, *, until: float) -> None:
         """Has DBOS claim what there is room for, then pauses: briefly after a job's start or end, and ever longer."""

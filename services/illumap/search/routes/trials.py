@@ -159,6 +159,6 @@ def _give(study: Row, earlier: Iterable[given.Earlier], body: object) -> Study:
     new = given.as_trials(studies.definition_of(study), earlier)
     with studies.changing(context(), study.id) as (connection, study):
         if not is_repeat(connection, body):
-            trials.add(connection, study, new)
             studies.check_capacity(studies.update(connection, study.id, given=study.given + len(new)))
+            trials.add(connection, study, new)
     return current(study.id)
