@@ -28,7 +28,8 @@ def _solve(call: Call) -> dict[str, Any]:
         raise Refusal(f"give 0 to {MAX_HOPS_WAIT_SECONDS} seconds, since Hops gives up after 100", field="Wait")
     shapes = shapes_in(call, {f"Footprint {path}": curves for path, curves in branches.items()})
 
-    cfd, started = context().cfd, {}
+    cfd = context().cfd
+    started: dict[str, Simulation] = {}
     for path, shape in zip(branches, shapes, strict=True):
         if call.left(MAX_HOPS_WAIT_SECONDS) < 0:
             raise Unavailable(f"only {len(started)} designs could be started before Hops gives up; give fewer at once")
