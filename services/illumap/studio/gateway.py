@@ -23,7 +23,7 @@ RESOURCES = {
     "search": ("studies",),
     "surrogate": ("models",),
     "cfd": ("simulations", "footprints", "wind-roses"),
-    "phenotype": ("phenotypes", "maze"),
+    "phenotype": ("phenotypes", "phenotype-sets", "probes", "maze", "datasets", "trainings"),
 }
 OWNERS = {resource: service for service, resources in RESOURCES.items() for resource in resources}
 

@@ -1,0 +1,7 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+namespace: illumap
+resources: [../../base]
+components:
+  - ../../components/postgres
+  - ../../components/pods
