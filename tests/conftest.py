@@ -1,9 +1,6 @@
 import os
-import shutil
-import subprocess
 import tempfile
 import uuid
-from pathlib import Path
 
 import pytest
 import sqlalchemy as sa
@@ -33,22 +30,12 @@ def client(server):
 @pytest.fixture(scope="session")
 def postgres():
     """A real PostgreSQL server on a socket of its own."""
-    initdb = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
-    if initdb is None or os.name == "nt":
+    from cluster import INITDB, Postgres
+
+    if INITDB is None or os.name == "nt":
         pytest.skip("PostgreSQL's server is not installed")
-    user = "postgres" if os.geteuid() == 0 else None  # it refuses to run as root
-    with tempfile.TemporaryDirectory() as folder:
-        if user:
-            shutil.chown(folder, user)
-
-        def run(program, *arguments):
-            command = [Path(initdb).with_name(program), "-D", f"{folder}/data", *arguments]
-            subprocess.run(command, user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
-
-        run("initdb", "--username=postgres", "--encoding=UTF8", "--no-sync")
-        run("pg_ctl", "--options", f"-k {folder} -h '' -F", "start")
-        yield sa.make_url(f"postgresql+psycopg://postgres@/postgres?host={folder}")
-        run("pg_ctl", "--mode=immediate", "stop")
+    with tempfile.TemporaryDirectory() as folder, Postgres(folder) as server:
+        yield sa.make_url(server.url)
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])
@@ -59,4 +46,4 @@ def database_url(request, tmp_path):
     url, name = request.getfixturevalue("postgres"), f"test_{uuid.uuid4().hex}"
     with sa.create_engine(url, isolation_level="AUTOCOMMIT", poolclass=sa.NullPool).connect() as connection:
         connection.exec_driver_sql(f"CREATE DATABASE {name}")
-    return url.set(database=name).render_as_string()
+    return url.set(database=name).render_as_string(hide_password=False)

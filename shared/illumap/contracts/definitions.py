@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, JsonValue, field_validator, model_validator
 from pydantic_core import to_json
 
-from illumap.contracts.base import Id, Name, Number, Request
+from illumap.contracts.base import Id, Name, Number, Request, at_most
 from illumap.contracts.evolution import Evolution
 from illumap.contracts.footprints import Frame
 from illumap.contracts.maze import Maze
@@ -174,7 +174,7 @@ class Designs(Request):
 
 
 class Compared(Request):
-    values: dict[Name, Number | None] = Field({}, max_length=MAX_VALUES)
+    values: Annotated[dict[Name, Number | None], *at_most(MAX_VALUES)] = {}
 
 
 class Baseline(Compared):

@@ -1,10 +1,10 @@
 """A whole study as one file: gzipped JSON lines, a `Header` and then one `Line` a trial."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
-from illumap.contracts.base import Name, Number, Request
+from illumap.contracts.base import Name, Number, Request, at_most
 from illumap.contracts.definitions import MAX_BUDGET, MAX_PARAMETERS, MAX_VALUES, Definition
 from illumap.contracts.evolution import Contents, Weights
 from illumap.contracts.strategies import MAX_BATCH
@@ -36,6 +36,6 @@ class Line(Request):
     lost: bool = False
     values: GivenValues | None = None
     reason: Reason | None = None
-    predicted: dict[Name, Number] | None = Field(None, max_length=MAX_VALUES)
+    predicted: Annotated[dict[Name, Number], *at_most(MAX_VALUES)] | None = None
     batch: Batch | None = None
     weights: Weights | None = None
