@@ -24,7 +24,7 @@ from illumap.surrogate.selection import select
 from maze_runs import HIDDEN, elites, episodes, over_runs
 from search_runs import save
 
-RUNS, TRAINING = 10, 400
+RUNS, TRAINING = 5, 400
 SIZES = [2**k for k in range(2, 10)]
 INPUTS = ["weights", *map(str, SIZES)]
 CONTROL, SHARED = "512", 64  # values in the phenotypes of the control group, and of the further comparisons
@@ -91,7 +91,8 @@ def padded(weights):
 def both_topologies(seed):
     """τ on each topology's test controllers, by what the model is on and how many of each topology it saw."""
     sets, figures = [data(hidden, seed) for hidden in HIDDEN], {}
-    for name, inputs in (("phenotypes", lambda w: sample(w, probes(SHARED, seed))), ("weights", padded)):
+    states = sensor_states(SHARED // 2, np.random.default_rng(seed))
+    for name, inputs in (("phenotypes", lambda weights: sample(weights, states)), ("weights", padded)):
         xs, ys = [inputs(weights) for weights, _ in sets], [y for _, y in sets]
         for counts in ((400, 0), (0, 400), (200, 200), (400, 400)):
             model = gp(*(np.concatenate([a[:n] for a, n in zip(each, counts, strict=True)]) for each in (xs, ys)))
@@ -136,13 +137,15 @@ def main(runs):
         median = {name: np.median(values) for name, values in figures.items()}
         overall, each = significance(figures)
         print(f"\nH = {hidden}: {figures['controllers'].tolist()} controllers; Kruskal-Wallis p = {overall:.1e}")
-        print("| Inputs | GP τ | p against 512 | Linear τ | p, GP against linear | Coefficients | Components |")
+        gaps = np.mean([figures[f"gp {name}"] - figures[f"linear {name}"] for name in INPUTS], axis=0)
+        print(f"GP leads by {gaps.mean():.2f}; paired t-test over runs, p = {stats.ttest_1samp(gaps, 0).pvalue:.1e}")
+        print("| Inputs | GP τ | p against 512 | Linear τ | Runs that GP wins | Coefficients | Components |")
         for name in INPUTS:
-            p = stats.wilcoxon(figures[f"gp {name}"], figures[f"linear {name}"]).pvalue
+            wins = np.sum(figures[f"gp {name}"] > figures[f"linear {name}"])
             against = "control" if name == CONTROL else "< 0.001" if each[name] < 0.001 else f"{each[name]:.3f}"
-            row = "| {} | {:.2f} | {} | {:.2f} | {:.3f} | {:g} | {:g} |"
+            row = "| {} | {:.2f} | {} | {:.2f} | {} | {:g} | {:g} |"
             gp_tau, linear_tau, *counts = (median[f"{kind} {name}"] for kind in KINDS)
-            print(row.format(name, gp_tau, against, linear_tau, p, *counts))
+            print(row.format(name, gp_tau, against, linear_tau, wins, *counts))
         print("| Probes | Gain | GP τ, 64 values | Components, 512 values |")
         for name, values in over_runs(runs, other_probes, hidden).items():
             print("| {} | {:.2f} | {:g} |".format(name, *np.median(values, axis=0)))

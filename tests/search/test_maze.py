@@ -38,6 +38,7 @@ def test_the_default_is_the_thesiss_study():
     strategy = definition.strategy
     assert (strategy.name, strategy.mutation, strategy.initial, strategy.batch) == ("map-elites", "gaussian", 200, 30)
     assert (definition.budget, definition.bins, len(definition.parameters)) == (150_200, [30, 30], 22)
+    assert (defined(budget=300).strategy, defined(strategy="sphen").budget) == (strategy, 256)
     assert len(defined(maze={"hidden": 5}).parameters) == 52
     assert define(StudyRequest(**definition.model_dump())) == definition
 

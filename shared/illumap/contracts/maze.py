@@ -10,7 +10,7 @@ from illumap.contracts.networks import Mlp, Numbers
 
 MAX_CONTROLLERS = 10_000
 MAX_TRACED = 100  # controllers in one call that asks for paths or states
-MAX_WEIGHTS = 2**20  # of all controllers in one call, which is a few seconds' work at most
+MAX_WEIGHTS = 2**20  # of all controllers in one call
 MAX_HIDDEN = 99  # of a study's controllers, whose weights are its parameters
 
 # Angles are in degrees from +x towards +y, which points down.

@@ -131,3 +131,12 @@ def test_avoids_the_region_where_evaluations_fail(study, strategy):
 def test_sail_models_the_objective_alone():
     study = Study(problem="arm", strategy={"name": "sail", "generations": 8}).run(16)
     assert list(study.search.propose(study.history, 4).predicted) == ["quality"]
+
+
+@pytest.mark.parametrize("strategy", ["expected-gain", "sphen"])
+def test_a_log_scaled_parameter_as_a_feature_has_a_cell_for_each_decade(study, strategy):
+    parameters = [{"name": "x0", "low": 1e-4, "high": 1, "log": True}, {"name": "x1", "low": 0, "high": 1}]
+    task = study(strategy, parameters=parameters, features=[{"name": "x0", "bins": 4}]).run(32).task
+    measures = task.measures({"x0": np.array([-1, 2e-4, 2e-3, 2e-2, 0.2, 5])})
+    assert task.cells().locate(measures).tolist() == [0, 0, 1, 2, 3, 3]
+    assert task.features(np.array([[0.5]])) == pytest.approx(1e-2)

@@ -9,7 +9,6 @@ from illumap import mlp
 from illumap.arrays import Floats
 from illumap.contracts.definitions import Definition, StudyRequest
 from illumap.contracts.maze import GAIN, OUTPUTS, SIZE, Maze, sizes_of
-from illumap.contracts.models import MAX_ROWS
 from illumap.contracts.strategies import MODEL_FREE
 from illumap.errors import Refusal
 from illumap.search.problems.problem import Problem
@@ -36,11 +35,11 @@ def sample(weights: Floats, probes: Floats) -> Floats:
 
 
 def _tailor(request: StudyRequest) -> dict[str, Any]:
-    hidden, name = (request.maze or Maze()).hidden, request.strategy.name
-    fields: dict[str, Any] = {"parameters": [{"name": n, "low": -1, "high": 1} for n in weight_names(hidden)]}
-    is_large = "budget" not in request.model_fields_set or request.budget > MAX_ROWS
-    if name in MODEL_FREE or (name == "auto" and is_large):
-        strategy = {"mutation": "gaussian", "initial": INITIAL, "batch": CHILDREN}
+    """Unless the request names a strategy with models, the thesis's study. Episodes are too erratic for them to pay."""
+    names = weight_names((request.maze or Maze()).hidden)
+    fields: dict[str, Any] = {"parameters": [{"name": name, "low": -1, "high": 1} for name in names]}
+    if request.strategy.name in MODEL_FREE or "name" not in request.strategy.model_fields_set:
+        strategy = {"name": "map-elites", "initial": INITIAL, "batch": CHILDREN}
         fields |= {"strategy": strategy, "budget": INITIAL + GENERATIONS * CHILDREN}
     return fields
 
