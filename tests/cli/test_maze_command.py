@@ -7,7 +7,7 @@ from PIL import Image
 
 from support import ILLUMAP, environment, eventually
 
-BUDGET = 9200
+BUDGET = 6200
 
 
 def stored(folder):
