@@ -101,6 +101,7 @@ def test_distances_agree_with_scipy_even_between_near_twins(client, mlp, metric,
     assert_allclose(client.distances(networks, probes, metric=metric), expected, rtol=1e-10)
     stored = client.start_phenotype_set(networks, probes)
     assert_allclose(client.distances(networks[:3], to=stored, metric=metric), expected[:3], rtol=1e-10, atol=1e-13)
+    assert_allclose(client.distances(stored, to=phenotypes[:3], metric=metric), expected[:, :3], rtol=1e-10)
     twins = phenotypes + 1e-9
     assert_allclose(client.distances(twins, to=stored, metric=metric), cdist(twins, phenotypes, scipys), rtol=1e-10)
     with pytest.raises(Refusal, match="on different probes"):

@@ -5,7 +5,7 @@ from scipy.spatial.distance import pdist
 from scipy.stats import qmc
 
 from illumap.errors import Refusal
-from support import problem
+from support import ROOT, problem
 
 
 def test_drawn_probes_fill_their_box_and_are_the_same_every_time(client):
@@ -50,6 +50,14 @@ def test_thinning_keeps_where_the_networks_differ_and_repeats_no_state(client):
     assert client.probe_rows(client.make_probes(rows=rows, keep=1, networks=bumps)).tolist() == [[3]]
     assert client.probe_rows(client.make_probes(rows=rows, keep=5)).ravel().tolist() == [0, 1, 2, 3, 4]
     assert client.make_probes(rows=rows, keep=7).count == 7
+
+
+def test_a_data_set_gives_its_training_rows_as_its_networks_take_them(client):
+    dataset = client.upload_dataset(ROOT / "examples/concrete.csv", target="strength")
+    rows = client.probe_rows(client.make_probes(dataset=dataset.id))
+    assert rows.shape == (dataset.split.training, dataset.encoding.inputs)
+    assert_allclose(rows[:, :3].mean(axis=0), 0, atol=1e-5)  # only the training rows are centred exactly
+    assert (rows[:, 3:].sum(axis=1) == 1).all()
 
 
 def test_probes_outlive_the_sets_that_use_them(client, mlp):

@@ -25,13 +25,16 @@ def distances(a: Floats, b: Floats, metric: str) -> Floats:
         from illumap.gp.kernels import KERNELS  # Numba is slow to import
 
         return KERNELS["exponential"].distances(a, b)
+    if len(a) > len(b):
+        return distances(b, a, metric).T
     left = a - (middle := a.mean(axis=0))
     right = left if b is a else b - middle
-    lengths = np.add.outer(np.einsum("ij,ij->i", left, left), np.einsum("ij,ij->i", right, right))
-    squares = lengths - 2 * (left @ right.T)
-    for i, near in enumerate(squares <= NEAR * lengths):
-        if near.any():
-            squares[i, near] = cdist(a[i : i + 1], b[near], "sqeuclidean")[0]
+    squares, theirs = left @ right.T, np.einsum("ij,ij->i", right, right)
+    for i, row in enumerate(squares):
+        lengths = left[i] @ left[i] + theirs
+        row[:] = lengths - 2 * row
+        if (near := row <= NEAR * lengths).any():
+            row[near] = cdist(a[i : i + 1], b[near], "sqeuclidean")[0]
     return np.sqrt(squares, out=squares)
 
 
