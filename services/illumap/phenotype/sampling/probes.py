@@ -85,6 +85,7 @@ def _drawn(body: ProbeRequest) -> Floats:
         raise Refusal(f"low is above high for input {(low > high).argmax()}", field="low")
     if body.kind == "random":
         return low + (high - low) * rng.random((body.count, body.width))
-    from scipy.stats.qmc import Sobol  # slow to import
+    from scipy.stats import qmc  # slow to import
 
-    return low + (high - low) * Sobol(body.width, rng=rng).random_base2(math.ceil(math.log2(body.count)))[: body.count]
+    points = qmc.Sobol(body.width, rng=rng).random_base2(math.ceil(math.log2(body.count)))
+    return low + (high - low) * points[: body.count]
