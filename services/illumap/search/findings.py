@@ -21,7 +21,7 @@ from illumap.search.ledger import Ledger
 from illumap.search.modelling import search_of
 from illumap.search.pyribs import archives
 from illumap.search.task import Task, usable
-from illumap.search.views import viewed
+from illumap.search.views import rejoined, viewed
 from illumap.store import tables
 from illumap.store.database import Row
 from illumap.store.records import find
@@ -37,6 +37,9 @@ class Findings:
         self.history = history = _history(context.store, study, study.samples if samples is None else samples)
         self.search = search_of(context, study.id, definition)
         self._estimates = self.search.estimates(history)
+        if view.features:
+            known = {*history.values, *history.space.names}
+            view = view.model_copy(update={"features": rejoined(view.features, known)})
         named = {view.objective, *(view.features or ())}
         settings = {
             p.name: history.designs[history.sampled, i]

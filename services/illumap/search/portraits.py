@@ -73,6 +73,12 @@ class Portraits:
             **_with_errors(known.values if known else {}),
         )
 
+    def repeated(self) -> list[Design]:
+        """The samples of a study that runs another's again."""
+        count = len(origin.samples) if (origin := self.definition.reference.origin) else 0
+        chunks = trials.between(self._store, self._study.id, tables.trials.c.place, 0, count)
+        return self.evaluated(trials.as_samples(self.space, [row for rows in chunks for row in rows]))
+
     def compared(self) -> dict[str, Any]:
         """The fields of a `Compared`."""
         baseline = self.baseline()

@@ -1,5 +1,6 @@
 """A study's definition, changed to map its samples at another resolution or over other values."""
 
+from collections.abc import Container
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,14 @@ def viewed(definition: Definition, view: View, values: Values) -> Definition:
     elif view.cells is not None:
         fields["archive"] = {"kind": "cvt", "cells": view.cells}
     return checked(fields)
+
+
+def rejoined(pieces: list[str], known: Container[str]) -> list[str]:
+    """A list of names is split at its commas, and with it a name that has one."""
+    if not pieces:
+        return []
+    count = next((n for n in range(1, len(pieces) + 1) if ",".join(pieces[:n]) in known), 1)
+    return [",".join(pieces[:count]), *rejoined(pieces[count:], known)]
 
 
 def _threshold(definition: Definition, name: str) -> float | None:

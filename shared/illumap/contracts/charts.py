@@ -55,6 +55,7 @@ class Compared(Reply):
 
 class Shortlist(Compared):
     designs: list[Design]
+    repeated: list[Design] = Field(description="In a study that runs designs again: those that it has run so far.")
 
 
 class Failures(Page):
@@ -75,7 +76,8 @@ class Panel(Reply):
     tiles: list[Tile]
 
 
-class Chart(Layout, Shortlist):
+class Chart(Layout, Compared):
+    designs: list[Design]
     panels: list[Panel]
     elites: int = Field(description="How many cells hold an evaluated design.")
     estimated: list[str] = Field(description="The values that have the noise averaged out.")

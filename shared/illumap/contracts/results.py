@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field
 
 from illumap.contracts.base import Id, Job, Name, Reply, Request
 from illumap.contracts.definitions import MAX_CVT_CELLS, MAX_FEATURES, Bins, Feature, Goal, Objective
+from illumap.contracts.maze import MAX_TRACED
 from illumap.contracts.studies import Sample, Settings, TrialId
 
 MAX_DRAWN = 2_000
@@ -21,6 +22,7 @@ def _listed(value: Any) -> Any:
 BinsEach = Annotated[list[Bins], Field(min_length=1, max_length=MAX_FEATURES)]
 Names = Annotated[list[Name], Field(min_length=1, max_length=MAX_FEATURES)]
 Ids = Annotated[list[TrialId], Field(min_length=1, max_length=MAX_DRAWN)]
+Traced = Annotated[list[TrialId], Field(min_length=1, max_length=MAX_TRACED)]
 
 
 class Resolution(Request):
@@ -54,6 +56,12 @@ class Drawn(View):
         None, description="Ids, with commas between. By default the elites, or all of a study that runs them again."
     )
     site: bool = Field(True, description="Whether to draw the plot, the neighbours, the zones and the baseline too.")
+
+
+class Paths(Request):
+    samples: Annotated[Traced, BeforeValidator(_listed, json_schema_input_type=str)] | None = Field(
+        None, description=f"Ids, with commas between. By default, {MAX_TRACED} elites from all over the map."
+    )
 
 
 class Cell(Reply):

@@ -37,7 +37,7 @@ def index(id: str) -> Shortlist:
     portraits = _portraits(id)
     with context().store.connect() as connection:
         keys = _keys(connection, id)
-    return Shortlist(designs=_named(portraits, id, keys), **portraits.compared())
+    return Shortlist(designs=_named(portraits, id, keys), repeated=portraits.repeated(), **portraits.compared())
 
 
 @blueprint.put("/studies/<id>/stars/<key>")

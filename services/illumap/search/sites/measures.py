@@ -20,6 +20,7 @@ LABELS = {
     "enstrophy": "Enstrophy (dimensionless)",
     "worst_direction": "Worst direction (° from north)",
     "converged": "Converged (1 for yes)",
+    "id": "Design",
     "x": "Shift in x (m)",
     "y": "Shift in y (m)",
     "turn": "Turn (° anticlockwise)",

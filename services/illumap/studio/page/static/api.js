@@ -9,6 +9,11 @@ export function pathOf(path, query = {}) {
   return given.length ? `${path}?${new URLSearchParams(given)}` : path;
 }
 
+/** Of a field such as simulation.site.plot, only the end means something on a form. */
+const wordsOf = ({ detail, errors }) =>
+  errors?.map(({ field, detail }) => [...(field.match(/[a-z_]+(?=[.\d]*$)/) ?? []), detail].join(": ")).join(". ") ||
+  detail;
+
 async function send(method, path, body) {
   const isJson = body !== undefined && !(body instanceof FormData || body instanceof Blob);
   const headers = {
@@ -22,8 +27,8 @@ async function send(method, path, body) {
   });
   if (response.ok) return response;
   if (response.status === 401) dispatchEvent(new Event("unauthorized"));
-  const { detail } = await response.json().catch(() => ({ detail: `The server answered ${response.status}.` }));
-  throw Object.assign(new Error(detail), { status: response.status, passing: response.status > 500 });
+  const problem = await response.json().catch(() => ({ detail: `The server answered ${response.status}.` }));
+  throw Object.assign(new Error(wordsOf(problem)), { status: response.status, passing: response.status > 500 });
 }
 
 export async function call(method, path, body) {

@@ -33,11 +33,15 @@ export const labelOf = (quantity) => quantity.label ?? quantity.name;
 const UNIT = / \(([^()]*)\)$/;
 export const titleOf = (quantity) => labelOf(quantity).replace(UNIT, "");
 /** Its title within a sentence. */
-export const termOf = (quantity) => quantity.label ? titleOf(quantity).replace(/^[A-Z](?=[a-z])/, (first) => first.toLowerCase()) : quantity.name;
+export const termOf = (quantity) =>
+  quantity.label ? titleOf(quantity).replace(/^[A-Z](?=[a-z])/, (first) => first.toLowerCase()) : quantity.name;
 export const unitOf = (quantity) => labelOf(quantity).match(UNIT)?.[1];
 
 export const nameOf = (study) => study.name ?? "Unnamed study";
-export const fileOf = (study, suffix) => `${nameOf(study).replace(/[^\p{L}\p{N}]+/gu, "-").replace(/^-/, "")}${suffix}`;
+export const fileOf = (study, suffix) =>
+  `${nameOf(study)
+    .replace(/[^\p{L}\p{N}]+/gu, "-")
+    .replace(/^-/, "")}${suffix}`;
 export const evaluatedIn = (study) => (study.caveat && !study.external ? "Simulated" : "Evaluated");
 
 export function aimOf({ objective, features }) {

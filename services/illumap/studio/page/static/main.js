@@ -13,7 +13,12 @@ import { Empty, Problem } from "./widgets.js";
 function View({ parts: [section, id, page, key], view }) {
   const [fault, reset] = useErrorBoundary(console.error);
   useEffect(reset, [section, id, page, key]);
-  if (fault) return html`<main><${Empty} title="This view failed"><${Problem} error=${fault} /><//></main>`;
+  if (fault)
+    return html`
+      <main>
+        <${Empty} title="This view failed"><${Problem} error=${fault} /><//>
+      </main>
+    `;
   if (section === "new") return html`<${NewStudy} />`;
   if (section === "studies" && id) return html`<${Study} key=${id} id=${id} page=${page} design=${key} view=${view} />`;
   return html`<${Studies} />`;
@@ -30,8 +35,12 @@ function App() {
     setFailure(null);
   }, [route.parts.join()]);
   const at = (section) => (route.parts[0] === section ? "page" : null);
-  return html`<header class="masthead">
-      <a class="brand" href="#/"><img src="/page/icon.svg" alt="" width="20" height="20" />illumap</a>
+  return html`
+    <header class="masthead">
+      <a class="brand" href="#/">
+        <img src="/page/icon.svg" alt="" width="20" height="20" />
+        illumap
+      </a>
       <nav aria-label="Main">
         <a href="#/" aria-current=${at("")}>Studies</a>
         <a href="#/new" aria-current=${at("new")}>New study</a>
@@ -39,8 +48,16 @@ function App() {
       </nav>
     </header>
     ${locked ? html`<${TokenForm} onAccepted=${() => setLocked(false)} />` : html`<${View} ...${route} />`}
-    ${failure &&
-    html`<div class="toast"><${Problem} error=${failure} /><button onClick=${() => setFailure(null)}>Close</button></div>`}`;
+    ${
+      failure &&
+      html`
+        <div class="toast">
+          <${Problem} error=${failure} />
+          <button onClick=${() => setFailure(null)}>Close</button>
+        </div>
+      `
+    }
+  `;
 }
 
 render(html`<${App} />`, document.body);

@@ -10,18 +10,20 @@ export function Status({ study }) {
   const state = isActive(study) && study.paused ? "paused" : study.state;
   const unknown = study.external ? "waiting for results" : "estimating the time left";
   const left = study.seconds_left === null ? unknown : `${duration(study.seconds_left)} left`;
-  return html`<div class="status">
-    <p>
-      <span class="badge ${state}">${sentence(state)}</span>
-      <span>${count(study.evaluations)} of ${count(study.budget)} evaluated</span>
-      ${isActive(study) && !study.paused && html`<span class="quiet">${left}</span>`}
-    </p>
-    <progress value=${study.evaluations} max=${study.budget} aria-label="Budget spent" />
-  </div>`;
+  return html`
+    <div class="status">
+      <p>
+        <span class="badge ${state}">${sentence(state)}</span>
+        <span>${count(study.evaluations)} of ${count(study.budget)} evaluated</span>
+        ${isActive(study) && !study.paused && html`<span class="quiet">${left}</span>`}
+      </p>
+      <progress value=${study.evaluations} max=${study.budget} aria-label="Budget spent" />
+    </div>
+  `;
 }
 
-export const MoreField = ({ study, share }) =>
-  html`<${Field}
+export const MoreField = ({ study, share }) => html`
+  <${Field}
     label="More evaluations"
     name="more"
     type="number"
@@ -29,7 +31,8 @@ export const MoreField = ({ study, share }) =>
     required
     defaultValue=${Math.ceil(study.budget * share)}
     hint="On top of the budget of ${count(study.budget)}."
-  />`;
+  />
+`;
 
 /** New work is of no use to a study that stands still. */
 export const carryOn = (study) => call("POST", `/studies/${study.id}/resume`);
@@ -43,18 +46,33 @@ export function Steering({ study, onChange, onDeleted = onChange }) {
   const path = `/studies/${study.id}`;
   const post = (action) => () => call("POST", `${path}/${action}`).then(onChange);
   const running = isActive(study) && !study.paused;
-  return html`<div class="actions">
-    ${study.state !== "done" &&
-    html`<${Action} run=${post(running ? "pause" : "resume")}>${running ? "Pause" : "Resume"}<//>`}
-    <${Ask} label="Extend" title="Extend the study" run=${({ more }) => extend(study, more).then(onChange)}>
-      <${MoreField} study=${study} share=${0.5} />
-    <//>
-    ${isActive(study)
-      ? html`<${Ask} key="cancel" label="Cancel" title="Cancel the study?" confirm="Cancel it" run=${post("cancel")}>
-          <p>It keeps what it has found, and can be resumed.</p>
-        <//>`
-      : html`<${Ask} key="delete" label="Delete" title="Delete the study?" run=${() => call("DELETE", path).then(onDeleted)}>
-          <p>“${nameOf(study)}” goes for good, with its designs and stars.</p>
-        <//>`}
-  </div>`;
+  return html`
+    <div class="actions">
+      ${
+        study.state !== "done" &&
+        html`<${Action} run=${post(running ? "pause" : "resume")}>${running ? "Pause" : "Resume"}<//>`
+      }
+      <${Ask} label="Extend" title="Extend the study" run=${({ more }) => extend(study, more).then(onChange)}>
+        <${MoreField} study=${study} share=${0.5} />
+      <//>
+      ${
+        isActive(study)
+          ? html`
+              <${Ask} key="cancel" label="Cancel" title="Cancel the study?" confirm="Cancel it" run=${post("cancel")}>
+                <p>It keeps what it has found, and can be resumed.</p>
+              <//>
+            `
+          : html`
+              <${Ask}
+                key="delete"
+                label="Delete"
+                title="Delete the study?"
+                run=${() => call("DELETE", path).then(onDeleted)}
+              >
+                <p>“${nameOf(study)}” goes for good, with its designs and stars.</p>
+              <//>
+            `
+      }
+    </div>
+  `;
 }

@@ -14,13 +14,15 @@ export function TokenForm({ onAccepted }) {
     const refused = new Error("That is not this server's token.");
     get("/studies/summaries?limit=1").then(onAccepted, (error) => setError(error.status === 401 ? refused : error));
   }
-  return html`<main class="narrow">
-    <form class="card" onSubmit=${submit}>
-      <h1>Welcome</h1>
-      <p>This illumap is protected by a token. Whoever runs it can tell you: it is their <code>ILLUMAP_TOKEN</code>.</p>
-      <${Field} label="Token" name="token" type="password" pattern="[ -~]+" required autofocus />
-      <${Problem} error=${error} />
-      <button class="primary">Open</button>
-    </form>
-  </main>`;
+  return html`
+    <main class="narrow">
+      <form class="card" onSubmit=${submit}>
+        <h1>Welcome</h1>
+        <p>This illumap is protected by a token. Whoever runs it has set it as ILLUMAP_TOKEN, and can tell you.</p>
+        <${Field} label="Token" name="token" type="password" pattern="[ -~]+" required autofocus />
+        <${Problem} error=${error} />
+        <button class="primary">Open</button>
+      </form>
+    </main>
+  `;
 }

@@ -9,42 +9,63 @@ export const Problem = ({ error }) =>
 
 export const Loading = ({ children = "Loading…" }) => html`<p class="empty" aria-busy="true">${children}</p>`;
 
-export const Empty = ({ title, children }) => html`<div class="empty"><h2>${title}</h2>${children}</div>`;
+export const Empty = ({ title, children }) => html`
+  <div class="empty">
+    <h2>${title}</h2>
+    ${children}
+  </div>
+`;
 
 /** Gives the data of `useLoad` to its child, a function. Data that is there stays in sight through an error. */
-export const Loaded = ({ from: { data, error }, waiting, children }) =>
-  html`<${Problem} error=${error} />${data ? children(data) : !error && html`<${Loading}>${waiting}<//>`}`;
+export const Loaded = ({ from: { data, error }, waiting, children }) => html`
+  <${Problem} error=${error} />
+  ${data ? children(data) : !error && html`<${Loading}>${waiting}<//>`}
+`;
 
-export const Caveat = ({ text }) => (text ? html`<p class="caveat"><b>What this can't tell.</b> ${text}</p>` : null);
+export const Caveat = ({ text }) =>
+  text
+    ? html`
+        <p class="caveat">
+          <b>What this can't tell.</b>
+          ${` ${text}`}
+        </p>
+      `
+    : null;
 
-export const Field = ({ label, hint, onValue, ...input }) =>
-  html`<label>
-    ${label}<input ...${input} onInput=${onValue && ((event) => onValue(event.target.value))} />
+export const Field = ({ label, hint, onValue, ...input }) => html`
+  <label>
+    ${label}
+    <input ...${input} onInput=${onValue && ((event) => onValue(event.target.value))} />
     ${hint && html`<small>${hint}</small>`}
-  </label>`;
+  </label>
+`;
 
 /** Each option is [value, text], or [value, text, group]. */
 export function Select({ label, value, options, onValue, ...select }) {
   const id = useId();
   const listed = (some) => some.map(([each, text]) => html`<option key=${each} value=${each}>${text}</option>`);
   const groups = d3.groups(options, ([, , group]) => group);
-  return html`<div class="field">
-    ${label && html`<label for=${id}>${label}</label>`}
-    <select id=${id} value=${value} onChange=${(event) => onValue(event.target.value)} ...${select}>
-      ${groups.map(([group, some]) => (group ? html`<optgroup label=${group}>${listed(some)}</optgroup>` : listed(some)))}
-    </select>
-  </div>`;
+  return html`
+    <div class="field">
+      ${label && html`<label for=${id}>${label}</label>`}
+      <select id=${id} value=${value} onChange=${(event) => onValue(event.target.value)} ...${select}>
+        ${groups.map(([group, some]) =>
+          group ? html`<optgroup label=${group}>${listed(some)}</optgroup>` : listed(some),
+        )}
+      </select>
+    </div>
+  `;
 }
 
-export const Choice = ({ label, value, options, onValue }) =>
-  html`<div class="choice" role="radiogroup" aria-label=${label}>
+export const Choice = ({ label, value, options, onValue }) => html`
+  <div class="choice" role="group" aria-label=${label}>
     ${options.map(
-      ([each, text]) =>
-        html`<button type="button" role="radio" aria-checked=${each === value} onClick=${() => onValue(each)}>
-          ${text}
-        </button>`,
+      ([each, text]) => html`
+        <button type="button" aria-pressed=${each === value} onClick=${() => onValue(each)}>${text}</button>
+      `,
     )}
-  </div>`;
+  </div>
+`;
 
 /** Runs a task of the user's, and shows its failure at the foot of the page. */
 export const attempt = (task) => task().catch((detail) => dispatchEvent(new CustomEvent("failure", { detail })));
@@ -73,18 +94,25 @@ export function Ask({ label, title, confirm = label, run, children, ...button })
       (error) => setState({ error }),
     );
   }
-  return html`<button type="button" onClick=${() => setState({})} ...${button}>${label}</button> ${state &&
-    html`<dialog ref=${dialog} aria-labelledby=${heading} onClose=${() => setState(null)}>
-      <form class="card" onSubmit=${submit}>
-        <h2 id=${heading}>${title}</h2>
-        ${children}
-        <${Problem} error=${state.error} />
-        <div class="actions">
-          <button type="button" onClick=${() => dialog.current.close()}>Back</button>
-          <button class="primary" aria-busy=${state.busy} disabled=${state.busy}>${confirm}</button>
-        </div>
-      </form>
-    </dialog>`}`;
+  return html`
+    <button type="button" onClick=${() => setState({})} ...${button}>${label}</button>
+    ${
+      state &&
+      html`
+        <dialog ref=${dialog} aria-labelledby=${heading} onClose=${() => setState(null)}>
+          <form class="card" onSubmit=${submit}>
+            <h2 id=${heading}>${title}</h2>
+            ${children}
+            <${Problem} error=${state.error} />
+            <div class="actions">
+              <button type="button" onClick=${() => dialog.current.close()}>Back</button>
+              <button class="primary" aria-busy=${state.busy} disabled=${state.busy}>${confirm}</button>
+            </div>
+          </form>
+        </dialog>
+      `
+    }
+  `;
 }
 
 /** A chart without Plot's own style sheet, which the page's policy forbids and drawings.css replaces. */

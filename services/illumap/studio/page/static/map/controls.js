@@ -21,8 +21,10 @@ function Threshold({ chart, view, colouring, onSlide }) {
   };
   const evaluated = values.filter((_, i) => chart.designs[i].source === "evaluated");
   const text = threshold === null ? "none" : limitOf(colouring);
-  return html`<label>
-      Threshold <span class="quiet">${text}</span>
+  return html`
+    <label>
+      Threshold
+      <span class="quiet">${text}</span>
       <input
         type="range"
         max=${STEPS}
@@ -32,12 +34,25 @@ function Threshold({ chart, view, colouring, onSlide }) {
         onChange=${(event) => (setView({ limit: valueAt(event) }), onSlide(null))}
       />
     </label>
-    <${Choice} label="Side" value=${goal} options=${[["min", "At most"], ["max", "At least"]]} onValue=${(side) => setView({ side })} />
-    ${threshold !== null &&
-    html`<p class="quiet" role="status">
-      ${count(evaluated.filter(passes).length)} of ${plural(evaluated.length, "evaluated design")} meet it.${" "}
-      ${view.limit && html`<button class="link" onClick=${() => setView(DEFAULT_LIMIT)}>Reset</button>`}
-    </p>`}`;
+    <${Choice}
+      label="Side"
+      value=${goal}
+      options=${[
+        ["min", "At most"],
+        ["max", "At least"],
+      ]}
+      onValue=${(side) => setView({ side })}
+    />
+    ${
+      threshold !== null &&
+      html`
+        <p class="quiet" role="status">
+          ${count(evaluated.filter(passes).length)} of ${plural(evaluated.length, "evaluated design")} meet it.${" "}
+          ${view.limit && html`<button class="link" onClick=${() => setView(DEFAULT_LIMIT)}>Reset</button>`}
+        </p>
+      `
+    }
+  `;
 }
 
 function Predictions({ study, view }) {
@@ -47,12 +62,15 @@ function Predictions({ study, view }) {
     setView({ map: made.id, known: made.samples });
   }
   if (!study.predictable && !view.map) return null;
-  if (view.x || view.by || view.goal) return html`<p class="quiet">Predictions need the study's own axes and ranking.</p>`;
+  if (view.x || view.by || view.goal)
+    return html`<p class="quiet">Predictions need the study's own axes and ranking.</p>`;
   if (!view.map) return html`<${Action} run=${predict}>Predict the empty cells<//>`;
-  return html`<div class="actions">
-    <button onClick=${() => setView({ map: null, known: null })}>Hide predictions</button>
-    ${study.samples > view.known && html`<${Action} run=${predict}>Predict again<//>`}
-  </div>`;
+  return html`
+    <div class="actions">
+      <button onClick=${() => setView({ map: null, known: null })}>Hide predictions</button>
+      ${study.samples > view.known && html`<${Action} run=${predict}>Predict again<//>`}
+    </div>
+  `;
 }
 
 export function Controls({ study, chart, view, colouring, onSlide }) {
@@ -72,25 +90,65 @@ export function Controls({ study, chart, view, colouring, onSlide }) {
   const { name, goal } = chart.objective;
   const pairs = study.features.length > 2 ? [["", "All pairs of features"]] : [];
   const second = (first) => (x ? (first === y ? x : y) : names.find((each) => each !== first));
-  return html`<aside class="controls" aria-label="View">
-    <section>
-      <${Select} label="Colour" value=${colouring.quantity.name} options=${options} title=${labelOf(colouring.quantity)}
-        onValue=${(colour) => setView({ colour, ...DEFAULT_LIMIT })} />
-      <div><${Ramp} colouring=${colouring} /><p class="quiet">${unitOf(colouring.quantity)}</p></div>
-      <${Threshold} chart=${chart} view=${view} colouring=${colouring} onSlide=${onSlide} />
-    </section>
-    <section>
-      <${Select} label="Across" value=${x} options=${[...pairs, ...options]} onValue=${(to) => axes(to, second(to))} />
-      ${x &&
-      html`<${Select} label="Up" value=${y} options=${[["", "Nothing"], ...options.filter(([each]) => y || each !== x)]}
-        onValue=${(to) => axes(to === x ? y : x, to)} />`}
-      <${Select} label="Cells along each axis" value=${view.bins ?? ""} onValue=${(bins) => remap({ bins })}
-        options=${[["", "As in the study"], ...BINS.filter((n) => n ** names.length <= 1e5).map((n) => [n, n])]} />
-    </section>
-    <section>
-      <${Select} label="Each cell keeps the best by" value=${name} options=${options} onValue=${(by) => rank(by, goal)} />
-      <${Choice} label="Ranking" value=${goal} options=${[["min", "Lowest"], ["max", "Highest"]]} onValue=${(to) => rank(name, to)} />
-      <${Predictions} study=${study} view=${view} />
-    </section>
-  </aside>`;
+  return html`
+    <aside class="controls" aria-label="View">
+      <section>
+        <${Select}
+          label="Colour"
+          value=${colouring.quantity.name}
+          options=${options}
+          title=${labelOf(colouring.quantity)}
+          onValue=${(colour) => setView({ colour, ...DEFAULT_LIMIT })}
+        />
+        <div>
+          <${Ramp} colouring=${colouring} />
+          <p class="quiet">${unitOf(colouring.quantity)}</p>
+        </div>
+        <${Threshold} chart=${chart} view=${view} colouring=${colouring} onSlide=${onSlide} />
+      </section>
+      <section>
+        <${Select}
+          label="Across"
+          value=${x}
+          options=${[...pairs, ...options]}
+          onValue=${(to) => axes(to, second(to))}
+        />
+        ${
+          x &&
+          html`
+            <${Select}
+              label="Up"
+              value=${y}
+              options=${[["", "Nothing"], ...options.filter(([each]) => y || each !== x)]}
+              onValue=${(to) => axes(to === x ? y : x, to)}
+            />
+          `
+        }
+        <${Select}
+          label="Cells along each axis"
+          value=${view.bins ?? ""}
+          onValue=${(bins) => remap({ bins })}
+          options=${[["", "As in the study"], ...BINS.filter((n) => n ** names.length <= 1e5).map((n) => [n, n])]}
+        />
+      </section>
+      <section>
+        <${Select}
+          label="Each cell keeps the best by"
+          value=${name}
+          options=${options}
+          onValue=${(by) => rank(by, goal)}
+        />
+        <${Choice}
+          label="Ranking"
+          value=${goal}
+          options=${[
+            ["min", "Lowest"],
+            ["max", "Highest"],
+          ]}
+          onValue=${(to) => rank(name, to)}
+        />
+        <${Predictions} study=${study} view=${view} />
+      </section>
+    </aside>
+  `;
 }

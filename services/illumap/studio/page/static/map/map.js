@@ -22,7 +22,14 @@ function profile({ features: [feature], designs }, { quantity, values, fill, thr
     color: { type: "identity" },
     marks: [
       Plot.ruleY([threshold]),
-      Plot.dot(points, { x: "x", y: "y", r: 5, stroke: "currentColor", fill: ({ y }) => fill(y), filter: (point) => !isPredicted(point) }),
+      Plot.dot(points, {
+        x: "x",
+        y: "y",
+        r: 5,
+        stroke: "currentColor",
+        fill: ({ y }) => fill(y),
+        filter: (point) => !isPredicted(point),
+      }),
       Plot.dot(points, { x: "x", y: "y", r: 5, strokeDasharray: "2 2", filter: isPredicted }),
     ],
   });
@@ -35,15 +42,36 @@ export function StudyMap({ study, chart, colouring, withRamp, onEnlarge, tallest
   function panel(panel) {
     const features = panel.features.map((i) => chart.features[i]);
     const walls = inMaze ? maze.data?.walls : null;
-    return html`<div key=${panel.features.join()}>
-      <${Panel} chart=${chart} panel=${panel} colouring=${colouring} walls=${walls} tallest=${many ? SMALL : tallest} ...${shared} />
-      ${many && onEnlarge &&
-      html`<button class="link" onClick=${() => onEnlarge(features)}>Enlarge ${features.map(titleOf).join(" by ")}</button>`}
-    </div>`;
+    return html`
+      <div key=${panel.features.join()}>
+        <${Panel}
+          chart=${chart}
+          panel=${panel}
+          colouring=${colouring}
+          walls=${walls}
+          tallest=${many ? SMALL : tallest}
+          ...${shared}
+        />
+        ${
+          many &&
+          onEnlarge &&
+          html`
+            <button class="link" onClick=${() => onEnlarge(features)}>
+              Enlarge ${features.map(titleOf).join(" by ")}
+            </button>
+          `
+        }
+      </div>
+    `;
   }
-  return html`<figure>
-    ${chart.features.length === 1 && html`<${Figure} draw=${(width) => profile(chart, colouring, width)} inputs=${[colouring]} />`}
-    <div class=${many ? "panels" : ""}>${chart.panels.map(panel)}</div>
-    <${Legend} study=${study} chart=${chart} colouring=${colouring} withRamp=${withRamp} />
-  </figure>`;
+  return html`
+    <figure>
+      ${
+        chart.features.length === 1 &&
+        html`<${Figure} draw=${(width) => profile(chart, colouring, width)} inputs=${[colouring]} />`
+      }
+      <div class=${many ? "panels" : ""}>${chart.panels.map(panel)}</div>
+      <${Legend} study=${study} chart=${chart} colouring=${colouring} withRamp=${withRamp} />
+    </figure>
+  `;
 }

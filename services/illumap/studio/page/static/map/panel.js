@@ -34,14 +34,19 @@ function Axes({ features, width, height }) {
 /** The edges that only one of the rings has. */
 function borderOf(rings) {
   const edges = rings.flatMap((ring) => d3.pairs([...ring, ring[0]]).map((ends) => ends.map(String).sort().join("L")));
-  return [...d3.rollup(edges, (same) => same.length, String)].flatMap(([edge, n]) => (n === 1 ? `M${edge}` : [])).join("");
+  return [...d3.rollup(edges, (same) => same.length, String)]
+    .flatMap(([edge, n]) => (n === 1 ? `M${edge}` : []))
+    .join("");
 }
 
 /** The nearest tile in a direction, with a liking for the same row or column. */
 function neighbour(tiles, from, [dx, dy]) {
   const ahead = ({ centre: [x, y] }) => (x - from.centre[0]) * dx + (y - from.centre[1]) * dy;
   const aside = ({ centre: [x, y] }) => Math.abs((x - from.centre[0]) * dy + (y - from.centre[1]) * dx);
-  return d3.least(tiles.filter((tile) => ahead(tile) > 1e-4), (tile) => ahead(tile) + 4 * aside(tile));
+  return d3.least(
+    tiles.filter((tile) => ahead(tile) > 1e-4),
+    (tile) => ahead(tile) + 4 * aside(tile),
+  );
 }
 
 /** All to one scale. */
@@ -51,14 +56,30 @@ function outlinesOf(tiles, designs, site, side) {
   const ground = site && size >= LEGIBLE * squareOf([site]).size ? squareOf([site]) : null;
   return shaped.map(({ design, at }) => {
     const { key, outline, source } = designs[design];
-    return html`<g key=${key} transform=${fitting(ground ?? { ...squareOf([outline]), size }, ...at, 0.84 * side)}>
-      ${ground && side > 40 && html`<path class="shape ground" d=${site.path} />`}
-      <path class="shape ${source}" d=${outline.path} />
-    </g>`;
+    return html`
+      <g key=${key} transform=${fitting(ground ?? { ...squareOf([outline]), size }, ...at, 0.84 * side)}>
+        ${ground && side > 40 && html`<path class="shape ground" d=${site.path} />`}
+        <path class="shape ${source}" d=${outline.path} />
+      </g>
+    `;
   });
 }
 
-function Drawing({ chart, panel, colouring, plan, walls, stars, picked, width, tallest, onPick, onHover, onOpen, onStar }) {
+function Drawing({
+  chart,
+  panel,
+  colouring,
+  plan,
+  walls,
+  stars,
+  picked,
+  width,
+  tallest,
+  onPick,
+  onHover,
+  onOpen,
+  onStar,
+}) {
   const hatch = useId();
   const features = panel.features.map((i) => chart.features[i]);
   const { marginTop, marginRight, marginBottom, marginLeft } = MARGINS;
@@ -75,7 +96,10 @@ function Drawing({ chart, panel, colouring, plan, walls, stars, picked, width, t
     const tiles = panel.tiles.map((tile) => ({ ...tile, points: tile.ring.map(at), at: at(tile.centre) }));
     tiles.forEach((tile) => Object.assign(tile, { path: `M${tile.points.join("L")}Z`, ...chart.designs[tile.design] }));
     const drawn = side < SMALLEST_OUTLINE ? [] : outlinesOf(tiles, chart.designs, plotOf(plan), Math.min(side, up));
-    return { tiles, outlines: html`<g>${drawn}</g>` };
+    return {
+      tiles,
+      outlines: html`<g>${drawn}</g>`,
+    };
   }, [panel, plan, across, up]);
 
   const valueIn = (tile) => colouring.values[tile.design];
@@ -107,41 +131,71 @@ function Drawing({ chart, panel, colouring, plan, walls, stars, picked, width, t
     ...lines(y?.bins).map((v) => `M${at([0, v])}h${across}`),
   ];
   const label = `Map of ${tiles.length} designs by ${features.map(titleOf).join(" and ")}`;
-  return html`<svg class="map" viewBox="0 0 ${wide} ${height}" width=${wide} role="img" aria-label=${label} ...${handlers}>
-    <pattern id=${hatch} width="6" height="6" patternUnits="userSpaceOnUse" patternTransform="rotate(45)">
-      <rect width="2.5" height="6" fill="#ffffffb0" />
-    </pattern>
-    <rect class="field" x=${marginLeft} y=${marginTop} width=${across} height=${up} />
-    <path class="grid" d=${grid.join("")} />
-    <${Axes} features=${features} width=${wide} height=${height} />
-    <g class="tiles" stroke-width=${Math.min(1.5, side / 24)}>
-      ${tiles.map(
-        (tile) =>
-          html`<path key=${tile.key} data-key=${tile.key} data-source=${tile.source} d=${tile.path} fill=${colouring.fill(valueIn(tile))} />`,
-      )}
-    </g>
-    <g class="over">
-      <path fill="url(#${hatch})" d=${tiles.flatMap(({ source, path }) => (source === "predicted" ? path : [])).join("")} />
-      ${outlines}
-      ${side >= SMALLEST_NUMBER &&
-      tiles.map(
-        (tile) =>
-          !tile.outline &&
-          html`<text x=${tile.at[0]} y=${tile.at[1] + 4}>${tile.source === "predicted" && "≈"}${number(valueIn(tile))}</text>`,
-      )}
-      ${walls && html`<path class="walls" d=${walls.map((wall) => `M${wall.map(placed).join("L")}Z`).join("")} />`}
-      <path class="border" d=${borderOf(passing.map(({ points }) => points))} />
-      ${marked && html`<path class="base" transform="translate(${placed(base)})" d="M0 -8 8 0 0 8 -8 0Z" />`}
-      ${current && html`<path class="picked halo" d=${current.path} /><path class="picked" d=${current.path} />`}
-      ${tiles.map(({ key, at: [x, y] }) => {
-        const corner = Math.max(side / 2 - 9, side / 4);
-        return stars?.has(key) && html`<path class="star" transform="translate(${x + corner} ${y - corner})" d=${STAR} />`;
-      })}
-    </g>
-  </svg>`;
+  return html`
+    <svg class="map" viewBox="0 0 ${wide} ${height}" width=${wide} role="img" aria-label=${label} ...${handlers}>
+      <pattern id=${hatch} width="6" height="6" patternUnits="userSpaceOnUse" patternTransform="rotate(45)">
+        <rect width="2.5" height="6" fill="#ffffffb0" />
+      </pattern>
+      <rect class="field" x=${marginLeft} y=${marginTop} width=${across} height=${up} />
+      <path class="grid" d=${grid.join("")} />
+      <${Axes} features=${features} width=${wide} height=${height} />
+      <g class="tiles" stroke-width=${Math.min(1.5, side / 24)}>
+        ${tiles.map(
+          (tile) => html`
+            <path
+              key=${tile.key}
+              data-key=${tile.key}
+              data-source=${tile.source}
+              d=${tile.path}
+              fill=${colouring.fill(valueIn(tile))}
+            />
+          `,
+        )}
+      </g>
+      <g class="over">
+        <path
+          fill="url(#${hatch})"
+          d=${tiles.flatMap(({ source, path }) => (source === "predicted" ? path : [])).join("")}
+        />
+        ${outlines}
+        ${
+          side >= SMALLEST_NUMBER &&
+          tiles.map(
+            (tile) =>
+              !tile.outline &&
+              html`
+                <text x=${tile.at[0]} y=${tile.at[1] + 4}>
+                  ${tile.source === "predicted" && "≈"}${number(valueIn(tile))}
+                </text>
+              `,
+          )
+        }
+        ${walls && html`<path class="walls" d=${walls.map((wall) => `M${wall.map(placed).join("L")}Z`).join("")} />`}
+        <path class="border" d=${borderOf(passing.map(({ points }) => points))} />
+        ${marked && html`<path class="base" transform="translate(${placed(base)})" d="M0 -8 8 0 0 8 -8 0Z" />`}
+        ${
+          current &&
+          html`
+            <path class="picked halo" d=${current.path} />
+            <path class="picked" d=${current.path} />
+          `
+        }
+        ${tiles.map(({ key, at: [x, y] }) => {
+          const corner = Math.max(side / 2 - 9, side / 4);
+          return (
+            stars?.has(key) && html`<path class="star" transform="translate(${x + corner} ${y - corner})" d=${STAR} />`
+          );
+        })}
+      </g>
+    </svg>
+  `;
 }
 
 export function Panel(props) {
   const [ref, width] = useWidth();
-  return html`<div class="panel" ref=${ref}>${width > 0 && html`<${Drawing} ...${props} width=${width} />`}</div>`;
+  return html`
+    <div class="panel" ref=${ref}>
+      ${width > 0 && html`<${Drawing} ...${props} width=${width} />`}
+    </div>
+  `;
 }

@@ -8,10 +8,13 @@ const WITHIN = d3.interpolateRgbBasis(["#c9e2f3", "#86badf", "#3581bf"]);
 const BEYOND = d3.interpolateRgbBasis(["#fddcb5", "#f8ab68", "#e2702a"]);
 const PLAIN = d3.interpolateRgbBasis(["#e8efac", "#97d4b4", "#4fb0cf", "#3a76c4"]); // without a threshold
 const UNKNOWN = "#d8d8d4";
-const LOG_FROM = 30; // values that span a greater ratio get a logarithmic scale
+const SKEWED = 10; // times the median: values that reach so far get a logarithmic scale
 
 /** Options for `useLoad` that keep up with a study. */
-export const following = (study) => ({ version: `${study.samples} ${study.baseline}`, epoch: `${study.state} ${study.budget}` });
+export const following = (study) => ({
+  version: `${study.samples} ${study.baseline}`,
+  epoch: `${study.state} ${study.budget}`,
+});
 
 export function evaluatedQueryOf({ x, y, by, goal, bins }) {
   return { features: x && [x, y].filter(Boolean).join(), objective: by, goal, bins };
@@ -37,11 +40,12 @@ export function colouringOf({ objective, quantities, designs, baseline }, view) 
   const threshold = Number.isFinite(+view.limit) ? +view.limit : given;
   const values = designs.map((design) => valueOf(design, quantity.name));
   const [low = 0, high = 1] = d3.extent([...values, threshold, given]);
-  const log = low > 0 && (quantity.log || high / low > LOG_FROM);
+  const log = low > 0 && (quantity.log || high > SKEWED * d3.median(values));
   const scale = (log ? d3.scaleLog() : d3.scaleLinear()).domain([low, high]);
   const merit = (value) => (goal === "max" ? scale(value) : 1 - scale(value));
   const bar = merit(threshold);
-  const passes = (value) => value !== null && (threshold === null || (goal === "max" ? value >= threshold : value <= threshold));
+  const passes = (value) =>
+    value !== null && (threshold === null || (goal === "max" ? value >= threshold : value <= threshold));
   function fill(value) {
     if (value === null) return UNKNOWN;
     if (threshold === null) return PLAIN(merit(value));

@@ -2,7 +2,7 @@
 import { useEffect, useState } from "preact/hooks";
 import { upload } from "../api.js";
 import { number, plural, sentence } from "../format.js";
-import { useTask } from "../hooks.js";
+import { useEvent, useTask } from "../hooks.js";
 import { html } from "../html.js";
 import { Thumbnail } from "../plan.js";
 import { Field, Problem, Select } from "../widgets.js";
@@ -35,81 +35,131 @@ function outlineOf({ polygons }) {
 }
 
 function Found({ footprint: { area_m2, extent_m, buildings, units, repairs, warnings } }) {
-  const facts = [`${number(area_m2)} m²`, `${extent_m.map(number).join(" × ")} m`, plural(buildings, "part"), `drawn in ${units}`];
-  return html`<small>${facts.join(" · ")}</small>
+  const facts = [
+    `${number(area_m2)} m²`,
+    `${extent_m.map(number).join(" × ")} m`,
+    plural(buildings, "part"),
+    `drawn in ${units}`,
+  ];
+  return html`
+    <small>${facts.join(" · ")}</small>
     ${repairs.length > 0 && html`<small>Repaired: ${repairs.join("; ")}</small>`}
-    ${warnings.map((warning) => html`<p class="notice">${sentence(warning)}</p>`)}`;
+    ${warnings.map((warning) => html`<p class="notice">${sentence(warning)}</p>`)}
+  `;
 }
 
 function Part({ id, name, file, options, onPart }) {
   const [role, setRole] = useState(guess(name));
   const used = Boolean(role);
-  const { data, error, busy } = useTask(async () => used && upload("/footprints", file, options), JSON.stringify([options, used]));
+  const { data, error, busy } = useTask(
+    async () => used && upload("/footprints", file, options),
+    JSON.stringify([options, used]),
+  );
   const footprint = !busy && !error && data;
   useEffect(() => onPart(id, used && { role, name, footprint: footprint?.id }), [role, footprint]);
   useEffect(() => () => onPart(id, null), []);
-  return html`<li class=${used ? "" : "quiet"}>
-    <span aria-busy=${used && busy}>${footprint && html`<${Thumbnail} outline=${outlineOf(footprint)} />`}</span>
-    <div><b>${name}</b>${footprint && html`<${Found} footprint=${footprint} />`}<${Problem} error=${error} /></div>
-    <${Select} aria-label="Role of ${name}" value=${role} options=${ROLES} onValue=${setRole} />
-  </li>`;
+  return html`
+    <li class=${used ? "" : "quiet"}>
+      <span aria-busy=${used && busy}>
+        ${footprint && html`<${Thumbnail} outline=${outlineOf(footprint)} />`}
+      </span>
+      <div>
+        <b>${name}</b>
+        ${footprint && html`<${Found} footprint=${footprint} />`}
+        <${Problem} error=${error} />
+      </div>
+      <${Select} aria-label="Role of ${name}" value=${role} options=${ROLES} onValue=${setRole} />
+    </li>
+  `;
 }
 
 function Options({ options, open, onChange }) {
   const set = (name) => (value) => onChange({ ...options, [name]: value });
-  const field = (name, label, placeholder, input) =>
-    html`<${Field} label=${label} placeholder=${placeholder} value=${options[name]} onValue=${set(name)} ...${input} />`;
+  const field = (name, label, placeholder, input) => html`
+    <${Field} label=${label} placeholder=${placeholder} value=${options[name]} onValue=${set(name)} ...${input} />
+  `;
   const numeric = { type: "number", step: "any" };
-  return html`<details open=${open || undefined}>
-    <summary>Units and scale</summary>
-    <div class="fields">
-      <${Select} label="Units" value=${options.units ?? ""} onValue=${set("units")} options=${[["", "As in the file"], ...UNITS.map((unit) => [unit, unit])]} />
-      ${field("crs", "Map coordinates", "EPSG:25832")} ${field("scale", "Scale, 1 to", "500", numeric)}
-      ${field("pixel_size", "A pixel's size", "0.25", numeric)} ${field("select", "Read only", "Layers or ids")}
-      <${Select} label="Buildings in a PNG" value=${options.solid ?? ""} onValue=${set("solid")} options=${[["", "As it suggests"], ["black", "Black"], ["white", "White"]]} />
-    </div>
-  </details>`;
+  return html`
+    <details open=${open || undefined}>
+      <summary>Units and scale</summary>
+      <div class="fields">
+        <${Select}
+          label="Units"
+          value=${options.units ?? ""}
+          onValue=${set("units")}
+          options=${[["", "As in the file"], ...UNITS.map((unit) => [unit, unit])]}
+        />
+        ${field("crs", "Map coordinates", "EPSG:25832")} ${field("scale", "Scale, 1 to", "500", numeric)}
+        ${field("pixel_size", "A pixel's size", "0.25", numeric)} ${field("select", "Read only", "Layers or ids")}
+        <${Select}
+          label="Buildings in a PNG"
+          value=${options.solid ?? ""}
+          onValue=${set("solid")}
+          options=${[
+            ["", "As it suggests"],
+            ["black", "Black"],
+            ["white", "White"],
+          ]}
+        />
+      </div>
+    </details>
+  `;
 }
 
 export function DrawingFile({ id, file, onPart, onRemove }) {
   const [options, setOptions] = useState({});
-  const read = async () => ({ options, ...(await upload("/footprints", file, { ...options, select: options.select || "all" })) });
+  const read = async () => ({
+    options,
+    ...(await upload("/footprints", file, { ...options, select: options.select || "all" })),
+  });
   const { data, error, busy } = useTask(read, JSON.stringify(options), Object.keys(options).length ? 500 : 0);
   // Until it is read, a study would start without it.
   useEffect(() => onPart(id, (busy || error) && {}), [busy, error]);
   useEffect(() => () => onPart(id, null), []);
-  const part = (name, options) => html`<${Part} key=${name} id="${id} ${name}" ...${{ name, file, options, onPart }} />`;
-  return html`<div class="file">
-    <div class="heading">
-      <h3 aria-busy=${busy}>${file.name}</h3>
-      <button type="button" class="link" aria-label="Remove ${file.name}" onClick=${onRemove}>Remove</button>
+  const part = (name, options) => html`
+    <${Part} key=${name} id="${id} ${name}" ...${{ name, file, options, onPart }} />
+  `;
+  return html`
+    <div class="file">
+      <div class="heading">
+        <h3 aria-busy=${busy}>${file.name}</h3>
+        <button type="button" class="link" aria-label="Remove ${file.name}" onClick=${onRemove}>Remove</button>
+      </div>
+      <${Problem} error=${error} />
+      <ul class="parts">
+        ${
+          data &&
+          !error &&
+          (data.layers.length > 1
+            ? data.layers.map((layer) => part(layer, { ...data.options, select: layer }))
+            : part(file.name.replace(/\.\w+$/, ""), data.options))
+        }
+      </ul>
+      <${Options} options=${options} open=${Boolean(error) || Object.keys(options).length > 0} onChange=${setOptions} />
     </div>
-    <${Problem} error=${error} />
-    <ul class="parts">
-      ${data && !error &&
-      (data.layers.length > 1
-        ? data.layers.map((layer) => part(layer, { ...data.options, select: layer }))
-        : part(file.name.replace(/\.\w+$/, ""), data.options))}
-    </ul>
-    <${Options} options=${options} open=${Boolean(error) || Object.keys(options).length > 0} onChange=${setOptions} />
-  </div>`;
+  `;
 }
 
+/** Takes files that are dropped anywhere on the page, since a near miss would make the browser leave it. */
 export function DropZone({ onFiles }) {
   const [over, setOver] = useState(false);
-  function take(event, files) {
+  const dragging = (isOver) => (event) => {
     event.preventDefault();
-    setOver(false);
-    onFiles([...files]);
+    setOver(isOver);
+    if (event.type === "drop") onFiles([...event.dataTransfer.files]);
+  };
+  useEvent("dragover", dragging(true));
+  useEvent("dragleave", dragging(false));
+  useEvent("drop", dragging(false));
+  function choose({ target }) {
+    onFiles([...target.files]);
+    target.value = "";
   }
-  return html`<label
-    class="drop ${over ? "over" : ""}"
-    onDragOver=${(event) => (event.preventDefault(), setOver(true))}
-    onDragLeave=${() => setOver(false)}
-    onDrop=${(event) => take(event, event.dataTransfer.files)}
-  >
-    <input type="file" multiple onChange=${(event) => (take(event, event.target.files), (event.target.value = ""))} />
-    <b>Drop drawings and a weather file here, or choose them</b>
-    <small>DXF, Rhino, GeoJSON, SVG, CSV, WKT or PNG, with a file or a layer for each thing; weather as EPW</small>
-  </label>`;
+  return html`
+    <label class="drop ${over ? "over" : ""}">
+      <input type="file" multiple onChange=${choose} />
+      <b>Drop drawings and a weather file here, or choose them</b>
+      <small>DXF, Rhino, GeoJSON, SVG, CSV, WKT or PNG, with a file or a layer for each thing; weather as EPW</small>
+    </label>
+  `;
 }

@@ -11,49 +11,88 @@ import { DrawingFile, DropZone } from "./files.js";
 import { Others, start } from "./others.js";
 import { requestOf } from "./request.js";
 
-const FIDELITIES = [["draft", "Draft, for searching"], ["standard", "Standard"], ["fine", "Fine"]];
-const VARIATIONS = [["0.05", "A little"], ["", "Some"], ["0.3", "Much"]];
+const FIDELITIES = [
+  ["draft", "Draft, for searching"],
+  ["standard", "Standard"],
+  ["fine", "Fine"],
+];
+const VARIATIONS = [
+  ["0.05", "A little"],
+  ["", "Some"],
+  ["0.3", "Much"],
+];
 const TYPING = 300; // milliseconds to wait for the next key
 
 let files = 0;
 const numbered = (file) => ({ id: ++files, file });
 
+const summaryOf = ({ station, records, calm }) =>
+  `${station}: ${count(records)} records, ${percent(calm / records)} calm.`;
+
 function Weather({ weather, rose, field, onRemove }) {
-  return html`<div class="file">
-    <div class="heading">
-      <h3 aria-busy=${rose.busy}>${weather.file.name}</h3>
-      <button class="link" aria-label="Remove ${weather.file.name}" onClick=${onRemove}>Remove</button>
+  return html`
+    <div class="file">
+      <div class="heading">
+        <h3 aria-busy=${rose.busy}>${weather.file.name}</h3>
+        <button class="link" aria-label="Remove ${weather.file.name}" onClick=${onRemove}>Remove</button>
+      </div>
+      <${Problem} error=${rose.error} />
+      ${rose.data && !rose.error && html`<p class="quiet">${summaryOf(rose.data)}</p>`}
+      ${field("sectors", "Directions to simulate", 8, { hint: "Each is one more run of every design." })}
     </div>
-    <${Problem} error=${rose.error} />
-    ${rose.data && !rose.error &&
-    html`<p class="quiet">${rose.data.station}: ${count(rose.data.records)} records, ${percent(rose.data.calm / rose.data.records)} calm.</p>`}
-    ${field("sectors", "Directions to simulate", 8, { hint: "Each is one more run of every design." })}
-  </div>`;
+  `;
 }
 
 function Aim({ preview, form, set }) {
   const options = optionsOf(preview.quantities);
   const { name, goal } = form.objective ?? preview.objective;
   const [x, y] = form.features ?? preview.features.map((feature) => feature.name);
-  return html`<${Select} label="Look for the" value=${goal} options=${[["min", "Lowest"], ["max", "Highest"]]} onValue=${(goal) => set("objective")({ name, goal })} />
+  return html`
+    <${Select}
+      label="Look for the"
+      value=${goal}
+      options=${[
+        ["min", "Lowest"],
+        ["max", "Highest"],
+      ]}
+      onValue=${(goal) => set("objective")({ name, goal })}
+    />
     <${Select} label="Value" value=${name} options=${options} onValue=${(name) => set("objective")({ name, goal })} />
-    <${Select} label="Map it across by" value=${x} options=${options} onValue=${(to) => set("features")([to, to === y ? x : y])} />
-    <${Select} label="Map it upwards by" value=${y} options=${options} onValue=${(to) => set("features")([to === x ? y : x, to])} />`;
+    <${Select}
+      label="Map it across by"
+      value=${x}
+      options=${options}
+      onValue=${(to) => set("features")([to, to === y ? x : y])}
+    />
+    <${Select}
+      label="Map it upwards by"
+      value=${y}
+      options=${options}
+      onValue=${(to) => set("features")([to === x ? y : x, to])}
+    />
+  `;
 }
 
 function Preview({ preview: { plan, examples, area, estimate }, isSample }) {
   const { seconds, simulations, cores, each } = estimate;
-  return html`<${SitePlan} plan=${plan} wide />
+  return html`
+    <${SitePlan} plan=${plan} wide />
     ${isSample && html`<p class="notice">This is a sample site, until a drawing has the role of the plot.</p>`}
     <div>
       <p class="quiet">Designs like these, of ${[...new Set(area)].map(number).join(" to ")} m²:</p>
-      <div class="examples">${examples.map((outline) => html`<${Thumbnail} outline=${outline} plot=${plotOf(plan)} />`)}</div>
+      <div class="examples">
+        ${examples.map((outline) => html`<${Thumbnail} outline=${outline} plot=${plotOf(plan)} />`)}
+      </div>
     </div>
     <p class="estimate" role="status">
       <b>It takes ${duration(seconds)}</b>
-      <small>${plural(simulations, "simulation")} in ${plural(each.directions, "direction")} on ${plural(cores, "core")}, with cells of ${number(each.cell_m)} m</small>
+      <small>
+        ${plural(simulations, "simulation")} in ${plural(each.directions, "direction")} on ${plural(cores, "core")},
+        with cells of ${number(each.cell_m)} m
+      </small>
     </p>
-    ${each.warnings.map((warning) => html`<p class="notice">${warning}</p>`)}`;
+    ${each.warnings.map((warning) => html`<p class="notice">${warning}</p>`)}
+  `;
 }
 
 export function NewStudy() {
@@ -67,12 +106,16 @@ export function NewStudy() {
   function add(dropped) {
     const isWeather = ({ file }) => /\.epw$/i.test(file.name);
     const added = dropped.map(numbered);
-    setWeather(added.findLast(isWeather) ?? weather);
-    setDrawings([...drawings, ...added.filter((each) => !isWeather(each))]);
+    setWeather((last) => added.findLast(isWeather) ?? last);
+    setDrawings((last) => [...last, ...added.filter((each) => !isWeather(each))]);
   }
 
   const { name, sectors = "", ...settings } = form;
-  const rose = useTask(async () => weather && upload("/wind-roses", weather.file, { sectors }), `${weather?.id} ${sectors}`, weather ? TYPING : 0);
+  const rose = useTask(
+    async () => weather && upload("/wind-roses", weather.file, { sectors }),
+    `${weather?.id} ${sectors}`,
+    weather ? TYPING : 0,
+  );
   const used = Object.values(parts).filter(Boolean);
   const unread = used.some(({ footprint }) => !footprint) || Boolean(weather && (rose.busy || rose.error));
   async function previewed() {
@@ -82,54 +125,103 @@ export function NewStudy() {
   }
   const preview = useTask(previewed, JSON.stringify([settings, used, unread, weather && rose.data]), TYPING);
   const ready = preview.data && !preview.busy && !preview.error && !unread;
+  const isSample = !preview.data?.request.simulation.site.plot;
 
-  const field = (name, label, placeholder, input) =>
-    html`<${Field} label=${label} type="number" step="any" placeholder=${placeholder} value=${form[name] ?? ""} onValue=${set(name)} ...${input} />`;
+  const field = (name, label, placeholder, input) => html`
+    <${Field}
+      label=${label}
+      type="number"
+      step="any"
+      placeholder=${placeholder}
+      value=${form[name] ?? ""}
+      onValue=${set(name)}
+      ...${input}
+    />
+  `;
   const defaultName = drawings[0]?.file.name.replace(/\.\w+$/, "") ?? "Sample site";
   const { area = [], estimate, plan } = preview.data ?? {};
   const budget = estimate && estimate.simulations - plan.places.some(({ kind }) => kind === "baseline");
-  return html`<main>
-    <div class="heading"><h1>New wind study</h1></div>
-    <div class="new">
-      <div class="stack">
-        <section class="card">
-          <h2>The site</h2>
-          <p class="quiet">Give the plot. Add a footprint to search variations of it, the neighbours, and zones where people stay.</p>
-          <${DropZone} onFiles=${add} />
-          ${drawings.map((each) => html`<${DrawingFile} key=${each.id} ...${each} onPart=${onPart} onRemove=${() => setDrawings(drawings.filter((other) => other !== each))} />`)}
-        </section>
-        <section class="card">
-          <h2>The wind</h2>
-          <div class="fields">
-            ${field("north", "North (°)", 0, { hint: "Clockwise from the top of the drawing." })}
-            ${!weather && field("direction", "The wind comes from (°)", 180, { hint: "270 is west. Or drop a weather file above." })}
-          </div>
-          ${weather && html`<${Weather} weather=${weather} rose=${rose} field=${field} onRemove=${() => setWeather(null)} />`}
-        </section>
-        <section class="card">
-          <h2>The search</h2>
-          <div class="fields">
-            ${field("name", "Name", defaultName, { type: "text", maxlength: 200 })} ${field("budget", "Designs to simulate", budget)}
-            ${field("low", "Least floor area (m²)", area[0])} ${field("high", "Most floor area (m²)", area[1])}
-            ${preview.data && html`<${Aim} preview=${preview.data} form=${form} set=${set} />`}
-            ${field("setback", "Setback from the boundary (m)", 0)}
-            <${Select} label="Fidelity" value=${form.fidelity ?? "draft"} options=${FIDELITIES} onValue=${set("fidelity")} />
-            ${used.some(({ role }) => role === "footprint") &&
-            html`<${Select} label="The footprint may change" value=${form.variation ?? ""} options=${VARIATIONS} onValue=${set("variation")} />`}
-          </div>
-        </section>
-      </div>
-      <aside class="card preview" aria-label="Preview">
-        <div class="stack ${ready ? "" : "stale"}">
-          ${preview.data ? html`<${Preview} preview=${preview.data} isSample=${!preview.data.request.simulation.site.plot} />` : !preview.error && html`<${Loading} />`}
+  return html`
+    <main>
+      <div class="heading"><h1>New wind study</h1></div>
+      <div class="new">
+        <div class="stack">
+          <section class="card">
+            <h2>The site</h2>
+            <p class="quiet">
+              Give the plot. Add a footprint to search variations of it, the neighbours, and zones where people stay.
+            </p>
+            <${DropZone} onFiles=${add} />
+            ${drawings.map(
+              (each) => html`
+                <${DrawingFile}
+                  key=${each.id}
+                  ...${each}
+                  onPart=${onPart}
+                  onRemove=${() => setDrawings(drawings.filter((other) => other !== each))}
+                />
+              `,
+            )}
+          </section>
+          <section class="card">
+            <h2>The wind</h2>
+            <div class="fields">
+              ${field("north", "North (°)", 0, { hint: "Clockwise from the top of the drawing." })}
+              ${!weather && field("direction", "Wind from (°)", 180, { hint: "270 is west. Or drop a weather file." })}
+            </div>
+            ${
+              weather &&
+              html`<${Weather} weather=${weather} rose=${rose} field=${field} onRemove=${() => setWeather(null)} />`
+            }
+          </section>
+          <section class="card">
+            <h2>The search</h2>
+            <div class="fields">
+              ${field("name", "Name", defaultName, { type: "text", maxlength: 200 })}
+              ${field("budget", "Designs to simulate", budget)} ${field("low", "Least floor area (m²)", area[0])}
+              ${field("high", "Most floor area (m²)", area[1])}
+              ${preview.data && html`<${Aim} preview=${preview.data} form=${form} set=${set} />`}
+              ${field("setback", "Setback from the boundary (m)", 0)}
+              <${Select}
+                label="Fidelity"
+                value=${form.fidelity ?? "draft"}
+                options=${FIDELITIES}
+                onValue=${set("fidelity")}
+              />
+              ${
+                used.some(({ role }) => role === "footprint") &&
+                html`
+                  <${Select}
+                    label="The footprint may change"
+                    value=${form.variation ?? ""}
+                    options=${VARIATIONS}
+                    onValue=${set("variation")}
+                  />
+                `
+              }
+            </div>
+          </section>
         </div>
-        <${Problem} error=${preview.error} />
-        <${Action} class="primary" disabled=${!ready} run=${() => start("/studies", { ...preview.data.request, name: name?.trim() || defaultName })}>
-          Start the study
-        <//>
-        <${Caveat} text=${estimate?.caveat} />
-      </aside>
-      <${Others} />
-    </div>
-  </main>`;
+        <aside class="card preview" aria-label="Preview">
+          <div class="stack ${ready ? "" : "stale"}">
+            ${
+              preview.data
+                ? html`<${Preview} preview=${preview.data} isSample=${isSample} />`
+                : !preview.error && html`<${Loading} />`
+            }
+          </div>
+          <${Problem} error=${preview.error} />
+          <${Action}
+            class="primary"
+            disabled=${!ready || (isSample && drawings.length > 0)}
+            run=${() => start("/studies", { ...preview.data.request, name: name?.trim() || defaultName })}
+          >
+            Start the study
+          <//>
+          <${Caveat} text=${estimate?.caveat} />
+        </aside>
+        <${Others} />
+      </div>
+    </main>
+  `;
 }

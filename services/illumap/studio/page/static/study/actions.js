@@ -9,49 +9,93 @@ import { Action, Ask, Field } from "../widgets.js";
 export const DRAWINGS = { dxf: "DXF", geojson: "GeoJSON", svg: "SVG" };
 const FIDELITIES = ["draft", "standard", "fine"];
 
+const listed = (samples) => `${samples.length > 1 ? "designs" : "design"} ${samples.join(", ")}`;
+
 export const Focus = ({ study, reload }) =>
   study.focus.length > 0 &&
-  html`<p class="notice">
-    The search ${isActive(study) ? "stays" : "would stay"} near ${study.focus.length > 1 ? "designs" : "design"} ${study.focus.join(", ")}.${" "}
-    <${Action} class="link" run=${() => call("PATCH", `/studies/${study.id}`, { focus: [] }).then(reload)}>Search everywhere again<//>
-  </p>`;
+  html`
+    <p class="notice">
+      The search ${isActive(study) ? "stays" : "would stay"} near ${listed(study.focus)}.${" "}
+      <${Action} class="link" run=${() => call("PATCH", `/studies/${study.id}`, { focus: [] }).then(reload)}>
+        Search everywhere again
+      <//>
+    </p>
+  `;
 
 function Refine({ study, samples }) {
   async function refine({ fidelity, directions }) {
-    const made = await call("POST", `/studies/${study.id}/refine`, { samples, fidelity, directions: directions || null });
-    go(studyLink(made.id));
+    const made = await call("POST", `/studies/${study.id}/refine`, {
+      samples,
+      fidelity,
+      directions: directions || null,
+    });
+    go(studyLink(made.id, "shortlist"));
   }
   const finer = FIDELITIES[FIDELITIES.indexOf(study.fidelity) + 1] ?? study.fidelity;
-  return html`<${Ask} label="Simulate more finely" title="Simulate ${plural(samples.length, "design")} again" confirm="Start" run=${refine}>
-    <p>This makes a new study, with the baseline and the first results beside the new ones.</p>
-    <label>
-      Fidelity
-      <select name="fidelity">${FIDELITIES.map((each) => html`<option selected=${each === finer}>${each}</option>`)}</select>
-      <small>Each step halves the cells' size, and takes several times as long.</small>
-    </label>
-    <${Field} label="Wind directions, evenly spaced" name="directions" type="number" min="1" placeholder="As in this study" />
-  <//>`;
+  return html`
+    <${Ask}
+      label="Simulate more finely"
+      title="Simulate ${plural(samples.length, "design")} again"
+      confirm="Start"
+      run=${refine}
+    >
+      <p>This makes a new study, with the baseline and the first results beside the new ones.</p>
+      <label>
+        Fidelity
+        <select name="fidelity">
+          ${FIDELITIES.map((each) => html`<option selected=${each === finer}>${each}</option>`)}
+        </select>
+        <small>Each step halves the cells' size, and takes several times as long.</small>
+      </label>
+      <${Field}
+        label="Wind directions, evenly spaced"
+        name="directions"
+        type="number"
+        min="1"
+        placeholder="As in this study"
+      />
+    <//>
+  `;
 }
 
 export function DesignActions({ study, designs, reload }) {
   const path = `/studies/${study.id}`;
   const samples = designs.filter(({ source }) => source === "evaluated").map(({ sample }) => sample);
-  const wishes = designs.filter(({ source, pending }) => source === "predicted" && !pending).map(({ parameters }) => parameters);
+  const wishes = designs
+    .filter(({ source, pending }) => source === "predicted" && !pending)
+    .map(({ parameters }) => parameters);
   async function evaluate() {
     await call("POST", `${path}/trials`, { designs: wishes });
     await carryOn(study).then(reload);
   }
-  const drawing = ([suffix, name]) =>
-    html`<${Action} run=${() => download(pathOf(`${path}/designs.${suffix}`, { samples: samples.join() }), fileOf(study, `-${samples.length > 1 ? "shortlist" : samples[0]}.${suffix}`))}>
-      Download ${name}
-    <//>`;
-  return html`${wishes.length > 0 &&
-    html`<${Action} class="primary" run=${evaluate}>Evaluate ${designs.length > 1 && plural(wishes.length, "prediction")} for real<//>`}
-    ${samples.length > 0 &&
-    html`<${Ask} label="More like ${designs.length > 1 ? "these" : "this"}" title="Search near ${plural(samples.length, "design")}" confirm="Search"
-      run=${({ more }) => extend(study, more, { focus: samples }).then(reload)}>
-      <${MoreField} study=${study} share=${0.2} />
-    <//>`}
+  function drawing([suffix, format]) {
+    const file = pathOf(`${path}/designs.${suffix}`, { samples: samples.join() });
+    const name = fileOf(study, `-${samples.length > 1 ? "shortlist" : samples[0]}.${suffix}`);
+    return html`<${Action} run=${() => download(file, name)}>Download ${format}<//>`;
+  }
+  return html`
+    ${
+      wishes.length > 0 &&
+      html`
+        <${Action} class="primary" run=${evaluate}>
+          Evaluate ${designs.length > 1 && plural(wishes.length, "prediction")} for real
+        <//>
+      `
+    }
+    ${
+      samples.length > 0 &&
+      html`
+        <${Ask}
+          label="More like ${designs.length > 1 ? "these" : "this"}"
+          title="Search near ${plural(samples.length, "design")}"
+          confirm="Search"
+          run=${({ more }) => extend(study, more, { focus: samples }).then(reload)}
+        >
+          <${MoreField} study=${study} share=${0.2} />
+        <//>
+      `
+    }
     ${study.fidelity && samples.length > 0 && html`<${Refine} study=${study} samples=${samples} />`}
-    ${study.shaped && samples.length > 0 && Object.entries(DRAWINGS).map(drawing)}`;
+    ${study.shaped && samples.length > 0 && Object.entries(DRAWINGS).map(drawing)}
+  `;
 }

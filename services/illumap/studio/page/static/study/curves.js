@@ -30,17 +30,25 @@ export function Progress({ points, chart: { objective, baseline } }) {
     ["Coverage: the share of cells with a design", "coverage", { label: "Coverage (%)", percent: true, zero: true }],
     ["QD score: each design's quality from 0 to 1, added up", "qd_score", { label: "QD score", zero: true }],
   ];
-  const figure = ([title, y, axis, base]) =>
-    html`<figure>
+  const figure = ([title, y, axis, base]) => html`
+    <figure>
       <figcaption>${title}</figcaption>
       <${Figure} draw=${(width) => curve(points, y, axis, base, width)} inputs=${[points, base]} />
-    </figure>`;
+    </figure>
+  `;
   return html`<div class="curves">${curves.map(figure)}</div>`;
 }
 
 function scatter(forecast, width) {
-  const points = forecast.samples.map((sample, i) => ({ sample, predicted: forecast.predicted[i], true: forecast.true[i] }));
-  const domain = d3.scaleLinear(d3.extent([...forecast.predicted, ...forecast.true]), [0, 1]).nice().domain();
+  const points = forecast.samples.map((sample, i) => ({
+    sample,
+    predicted: forecast.predicted[i],
+    true: forecast.true[i],
+  }));
+  const domain = d3
+    .scaleLinear(d3.extent([...forecast.predicted, ...forecast.true]), [0, 1])
+    .nice()
+    .domain();
   const side = Math.min(width, 340);
   return plot({
     ...FRAME,
@@ -49,20 +57,32 @@ function scatter(forecast, width) {
     x: { ...AXIS, label: "Evaluated", domain, grid: true },
     y: { ...AXIS, label: "Predicted beforehand", domain, grid: true },
     marks: [
-      Plot.line(domain.map((end) => [end, end]), { strokeDasharray: "4 3", strokeWidth: 1 }),
-      Plot.dot(points, { x: "true", y: "predicted", fill: BLUE, fillOpacity: 0.55, r: 3.5, channels: { Design: "sample" }, tip: true }),
+      Plot.line(
+        domain.map((end) => [end, end]),
+        { strokeDasharray: "4 3", strokeWidth: 1 },
+      ),
+      Plot.dot(points, {
+        x: "true",
+        y: "predicted",
+        fill: BLUE,
+        fillOpacity: 0.55,
+        r: 3.5,
+        channels: { Design: "sample" },
+        tip: true,
+      }),
     ],
   });
 }
 
 export function Forecasts({ forecasts, quantities }) {
-  const figure = (forecast) =>
-    html`<figure>
+  const figure = (forecast) => html`
+    <figure>
       <figcaption>
         ${labelOf(quantities.find(({ name }) => name === forecast.name) ?? forecast)}
         <small>RMSE ${number(forecast.rmse)} on ${forecast.samples.length} designs</small>
       </figcaption>
       <${Figure} draw=${(width) => scatter(forecast, width)} inputs=${[forecast]} />
-    </figure>`;
+    </figure>
+  `;
   return html`<div class="curves">${forecasts.map(figure)}</div>`;
 }

@@ -28,11 +28,24 @@ function Downloads({ study, view }) {
     ["samples.csv", "Every sample as CSV"],
     ["export", "The whole study, to import elsewhere", {}, "study.jsonl.gz"],
   ];
-  const item = ([path, text, query, name = path]) =>
-    html`<li>
-      <${Action} class="link" run=${() => download(pathOf(`/studies/${study.id}/${path}`, query), fileOf(study, `-${name}`))}>${text}<//>
-    </li>`;
-  return html`<details class="dropdown"><summary>Download</summary><ul>${files.map(item)}</ul></details>`;
+  const item = ([path, text, query, name = path]) => html`
+    <li>
+      <${Action}
+        class="link"
+        run=${() => download(pathOf(`/studies/${study.id}/${path}`, query), fileOf(study, `-${name}`))}
+      >
+        ${text}
+      <//>
+    </li>
+  `;
+  return html`
+    <details class="dropdown">
+      <summary>Download</summary>
+      <ul>
+        ${files.map(item)}
+      </ul>
+    </details>
+  `;
 }
 
 function Opened({ study, error, reload, page, design, view }) {
@@ -40,17 +53,27 @@ function Opened({ study, error, reload, page, design, view }) {
   const stars = useStars(study);
   const link = (to, other = view) => studyLink(study.id, to, other);
   const Page = page === "designs" ? DesignPage : Object.hasOwn(TABS, page) ? TABS[page] : Explorer;
-  const tab = ([name, Tab]) =>
-    html`<a href=${link(name)} aria-current=${Tab === Page ? "page" : null}>
-      ${sentence(name)}${Tab === Shortlist && stars.designs?.length > 0 && html` <span class="badge">${stars.designs.length}</span>`}
-    </a>`;
-  return html`<main class="study">
+  const tab = ([name, Tab]) => html`
+    <a href=${link(name)} aria-current=${Tab === Page ? "page" : null}>
+      ${sentence(name)}${
+        Tab === Shortlist && stars.designs?.length > 0 && html`<span class="badge">${stars.designs.length}</span>`
+      }
+    </a>
+  `;
+  return html`
+    <main class="study">
       <div class="heading">
         <div>
           <h1>${nameOf(study)}</h1>
           <p class="quiet">
             ${aimOf(study)}${study.fidelity && ` · ${study.fidelity} fidelity`}
-            ${study.origin && html` · <a href=${studyLink(study.origin)}>from an earlier study</a>`}
+            ${
+              study.origin &&
+              html`
+                ${" · "}
+                <a href=${studyLink(study.origin)}>from an earlier study</a>
+              `
+            }
           </p>
         </div>
         <${Status} study=${study} />
@@ -64,15 +87,28 @@ function Opened({ study, error, reload, page, design, view }) {
       <${Focus} study=${study} reload=${reload} />
       <${Page} key=${design} ...${{ study, view, plan, stars, link, reload }} designKey=${design} />
     </main>
-    ${study.caveat && html`<footer><${Caveat} text=${study.caveat} /></footer>`}`;
+    ${study.caveat && html`<footer><${Caveat} text=${study.caveat} /></footer>`}
+  `;
 }
 
 export function Study({ id, ...route }) {
   const { data: study, error, reload } = useLoad(`/studies/${id}/summary`, { every: 1000 });
   useTitle(study ? nameOf(study) : "Study");
   if (error?.status === 404) {
-    return html`<main><${Empty} title="There is no such study"><p>It may have been deleted.</p><a href="#/">All studies</a><//></main>`;
+    return html`
+      <main>
+        <${Empty} title="There is no such study">
+          <p>It may have been deleted.</p>
+          <a href="#/">All studies</a>
+        <//>
+      </main>
+    `;
   }
-  if (!study) return html`<main>${error ? html`<${Problem} error=${error} />` : html`<${Loading} />`}</main>`;
+  if (!study)
+    return html`
+      <main>
+        ${error ? html`<${Problem} error=${error} />` : html`<${Loading} />`}
+      </main>
+    `;
   return html`<${Opened} study=${study} error=${error} reload=${reload} ...${route} />`;
 }

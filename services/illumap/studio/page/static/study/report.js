@@ -29,7 +29,9 @@ async function inlined(href) {
 /** The browser writes out the title and the report, so what is text in them stays text. */
 async function fileFrom(report, title) {
   while (report.querySelector("[aria-busy=true]")) await new Promise((resolve) => setTimeout(resolve, 200));
-  const styles = await Promise.all([...document.querySelectorAll("link[rel=stylesheet]")].map(({ href }) => inlined(href)));
+  const styles = await Promise.all(
+    [...document.querySelectorAll("link[rel=stylesheet]")].map(({ href }) => inlined(href)),
+  );
   const parts = [
     `<!doctype html><html lang="en" data-theme="light"><meta charset="utf-8">`,
     `<meta name="viewport" content="width=device-width, initial-scale=1">`,
@@ -48,10 +50,27 @@ function Figures({ study, chart, colouring, evaluated }) {
   const figures = [
     [count(study.samples - study.failed), `designs ${evaluatedIn(study).toLowerCase()}`],
     [count(chart.elites), `of ${count(chart.cells)} kinds found`],
-    [number(valueOf(evaluated[0], objective.name)), `the best ${termOf(objective)}${base == null ? "" : `; the baseline has ${number(base)}`}`],
-    colouring.threshold !== null && [count(within.length), `on the map with ${termOf(colouring.quantity)} ${limitOf(colouring)}`],
+    [
+      number(valueOf(evaluated[0], objective.name)),
+      `the best ${termOf(objective)}${base == null ? "" : `; the baseline has ${number(base)}`}`,
+    ],
+    colouring.threshold !== null && [
+      count(within.length),
+      `on the map with ${termOf(colouring.quantity)} ${limitOf(colouring)}`,
+    ],
   ];
-  return html`<dl class="figures">${figures.filter(Boolean).map(([figure, text]) => html`<div><dt>${figure}</dt><dd>${text}</dd></div>`)}</dl>`;
+  return html`
+    <dl class="figures">
+      ${figures.filter(Boolean).map(
+        ([figure, text]) => html`
+          <div>
+            <dt>${figure}</dt>
+            <dd>${text}</dd>
+          </div>
+        `,
+      )}
+    </dl>
+  `;
 }
 
 function Sheet({ study, chart, view, plan, stars }) {
@@ -60,11 +79,14 @@ function Sheet({ study, chart, view, plan, stars }) {
   const { baseline } = chart;
   const quantities = chart.quantities.filter(({ minor }) => !minor);
   const evaluated = ranked(chart);
-  const designs = stars.designs.length ? stars.designs : evaluated.slice(0, BEST);
+  const designs = stars.shortlist.length ? stars.shortlist : evaluated.slice(0, BEST);
   const tables = d3.range(0, designs.length, COLUMNS).map((start) => designs.slice(start, start + COLUMNS));
   const send = async () => save(await fileFrom(ref.current, nameOf(study)), fileOf(study, "-report.html"));
-  return html`<div class="heading sheet">
-      <p class="quiet">The report has the map as you set it, and your starred designs. It is one file, which opens without illumap.</p>
+  return html`
+    <div class="heading sheet">
+      <p class="quiet">
+        The report has the map as you set it, and your starred designs. It is one file, which opens without illumap.
+      </p>
       <${Action} class="primary" run=${send}>Download the report<//>
     </div>
     <article class="report sheet" ref=${ref}>
@@ -74,7 +96,7 @@ function Sheet({ study, chart, view, plan, stars }) {
           <h1>${nameOf(study)}</h1>
           <p>
             ${aimOf(chart)}.${study.fidelity && ` The wind was simulated at ${study.fidelity} fidelity.`}
-            ${study.state !== "done" && ` The study is unfinished, at ${count(study.evaluations)} of ${count(study.budget)} evaluations.`}
+            ${study.state !== "done" && " The study is unfinished."}
           </p>
           <${Figures} study=${study} chart=${chart} colouring=${colouring} evaluated=${evaluated} />
         </div>
@@ -82,28 +104,44 @@ function Sheet({ study, chart, view, plan, stars }) {
       </div>
       <${Caveat} text=${study.caveat} />
       <section>
-        <h2>The map <span class="quiet">each cell has the best design of its kind</span></h2>
-        <${StudyMap} study=${study} chart=${chart} colouring=${colouring} plan=${plan} stars=${stars} tallest=${660} withRamp />
+        <h2>
+          The map
+          <span class="quiet">each cell has the best design of its kind</span>
+        </h2>
+        <${StudyMap}
+          study=${study}
+          chart=${chart}
+          colouring=${colouring}
+          plan=${plan}
+          stars=${stars}
+          tallest=${660}
+          withRamp
+        />
       </section>
       <section>
-        <h2>${stars.designs.length ? "The shortlist" : "The best designs"}</h2>
+        <h2>${stars.shortlist.length ? "The shortlist" : "The best designs"}</h2>
         ${tables.map((designs) => html`<${Comparison} ...${{ study, designs, baseline, quantities, plan }} />`)}
       </section>
       <${Pictures} study=${study} designs=${[baseline, ...designs]} />
       <section>
         <h2>How the search went</h2>
-        <${Loaded} from=${progress}>${({ points }) => html`<${Progress} points=${points} chart=${chart} />`}<//>
+        <${Loaded} from=${progress}>
+          ${({ points }) => html`<${Progress} points=${points} chart=${chart} />`}
+        <//>
       </section>
       <p class="quiet">Made with illumap from the study ${study.id}, begun on ${date(study.created)}.</p>
-    </article>`;
+    </article>
+  `;
 }
 
 export function Report(context) {
   const { data, error } = useChart(context.study, context.view);
-  return html`<${Loaded} from=${{ data: context.plan && context.stars.data && data, error }}>
-    ${(chart) =>
-      chart.elites
-        ? html`<${Sheet} chart=${chart} ...${context} />`
-        : html`<${Empty} title="Nothing to report yet"><p>A report needs a design on the map.</p><//>`}
-  <//>`;
+  return html`
+    <${Loaded} from=${{ data: context.plan && context.stars.data && data, error }}>
+      ${(chart) =>
+        chart.elites
+          ? html`<${Sheet} chart=${chart} ...${context} />`
+          : html`<${Empty} title="Nothing to report yet"><p>A report needs a design on the map.</p><//>`}
+    <//>
+  `;
 }

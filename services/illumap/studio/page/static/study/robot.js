@@ -29,7 +29,9 @@ function drawn({ size, start, walls }, path, width) {
 export function RobotPath({ study, sample }) {
   const maze = useLoad("/maze");
   const episode = useLoad(`/studies/${study.id}/samples/${sample}/path`);
-  return html`<${Loaded} from=${{ data: maze.data && episode.data, error: maze.error ?? episode.error }}>
-    ${({ path }) => html`<${Figure} draw=${(width) => drawn(maze.data, path, width)} inputs=${[path]} />`}
-  <//>`;
+  return html`
+    <${Loaded} from=${{ data: maze.data && episode.data, error: maze.error ?? episode.error }}>
+      ${({ path }) => html`<${Figure} draw=${(width) => drawn(maze.data, path, width)} inputs=${[path]} />`}
+    <//>
+  `;
 }

@@ -11,56 +11,95 @@ export function Source({ study, design: { source, pending } }) {
   return html`<span class="badge ${source}">${text}</span>`;
 }
 
-const Name = ({ quantity }) => html`<th scope="row">${titleOf(quantity)} <small>${unitOf(quantity)}</small></th>`;
+const hasStandardErrors = ({ source, errors }) => source !== "predicted" && Object.keys(errors).length > 0;
+
+const Name = ({ quantity }) => html`
+  <th scope="row">
+    ${titleOf(quantity)}
+    <small>${unitOf(quantity)}</small>
+  </th>
+`;
 
 function Value({ design, name, baseline }) {
   const value = valueOf(design, name);
   const compared = baseline && design.source !== "baseline";
-  return html`<td class=${design.source}>
-    ${design.source === "predicted" && name in design.errors && "≈ "}${measured(value, design.errors[name])}
-    ${compared && html`<small title="Change from the baseline">${!UNCOMPARED.includes(name) && change(value, baseline.values[name])}</small>`}
-  </td>`;
+  return html`
+    <td class=${design.source}>
+      ${design.source === "predicted" && name in design.errors && "≈ "}${measured(value, design.errors[name])}
+      ${
+        compared &&
+        html`
+          <small title="Change from the baseline">
+            ${!UNCOMPARED.includes(name) && change(value, baseline.values[name])}
+          </small>
+        `
+      }
+    </td>
+  `;
 }
 
 /** Those that are no mere parameters, and that any of the designs has. */
 export const recordedIn = (quantities, designs) =>
   quantities.filter(({ name, parameter }) => !parameter && designs.some((design) => valueOf(design, name) !== null));
 
-export const Values = ({ design, quantities, baseline }) =>
-  html`<table class="values">
+export const Values = ({ design, quantities, baseline }) => html`
+  <table class="values">
     <tbody>
-      ${quantities.map((each) => html`<tr><${Name} quantity=${each} /><${Value} design=${design} name=${each.name} baseline=${baseline} /></tr>`)}
+      ${quantities.map(
+        (each) => html`
+          <tr>
+            <${Name} quantity=${each} />
+            <${Value} design=${design} name=${each.name} baseline=${baseline} />
+          </tr>
+        `,
+      )}
     </tbody>
-  </table>`;
+  </table>
+`;
 
 /** A column for each design. `heading` and `footer` give what stands above and below its values. */
 export function Comparison({ study, designs, baseline, quantities, plan, plain, heading = designName, footer }) {
   const columns = baseline && designs[0]?.source !== "baseline" ? [baseline, ...designs] : designs;
   const plot = plotOf(plan);
   const outlines = [plot, ...columns.map(({ outline }) => outline)].filter(Boolean);
-  const head = (design) =>
-    html`<th scope="col" key=${design.key}>
+  const head = (design) => html`
+    <th scope="col" key=${design.key}>
       ${!plain && design.outline && html`<${Thumbnail} ...${design} plot=${plot} square=${squareOf(outlines)} />`}
       <div>${heading(design)}</div>
       ${!plain && html`<${Source} study=${study} design=${design} />`}
-    </th>`;
-  const row = (quantity) =>
-    html`<tr>
+    </th>
+  `;
+  const row = (quantity) => html`
+    <tr>
       <${Name} quantity=${quantity} />
       ${columns.map((design) => html`<${Value} design=${design} name=${quantity.name} baseline=${baseline} />`)}
-    </tr>`;
-  return html`<div class="scrolling" tabindex="0" role="region" aria-label="Values">
+    </tr>
+  `;
+  return html`
+    <div class="scrolling" tabindex="0" role="region" aria-label="Values">
       <table class="values comparison">
         <thead>
-          <tr><td />${columns.map(head)}</tr>
-          ${footer && html`<tr><td />${columns.map((design) => html`<td>${footer(design)}</td>`)}</tr>`}
+          <tr>
+            <td />
+            ${columns.map(head)}
+          </tr>
+          ${
+            footer &&
+            html`
+              <tr>
+                <td />
+                ${columns.map((design) => html`<td>${footer(design)}</td>`)}
+              </tr>
+            `
+          }
         </thead>
         <tbody>${recordedIn(quantities, columns).map(row)}</tbody>
       </table>
     </div>
     <p class="quiet">
-      ${columns.some(({ source, errors }) => source !== "predicted" && Object.keys(errors).length) && "± is a standard error. "}
+      ${columns.some(hasStandardErrors) && "± is a standard error. "}
       ${columns.some(({ source }) => source === "predicted") && "≈ marks a prediction, with its standard deviation. "}
       ${columns.length > designs.length && "Percentages are changes from the baseline."}
-    </p>`;
+    </p>
+  `;
 }
