@@ -174,7 +174,7 @@ class Designs(Request):
 
 
 class Compared(Request):
-    values: Annotated[dict[Name, Number | None], *at_most(MAX_VALUES)] = {}
+    values: Annotated[dict[Name, Number | None], *at_most(MAX_VALUES)] = Field({})
 
 
 class Baseline(Compared):
