@@ -12,6 +12,26 @@ from illumap.web.app import create_app
 
 THREADS = MAX_WAITERS + 32  # some for the requests that don't wait
 
+# What routes import when they first need it, so that a command with one caller starts quickly.
+SLOW_IMPORTS = {
+    "search": ["illumap.search.charts", "illumap.search.plots.map", "pyproj"],
+    "surrogate": [
+        "illumap.surrogate.building",
+        "illumap.surrogate.judging",
+        "illumap.surrogate.picture",
+        "scipy.stats",
+    ],
+    "cfd": ["illumap.cfd.footprints.preview", "pyproj"],
+    "phenotype": ["illumap.phenotype.maze.episodes", "illumap.phenotype.networks.running", "scipy.stats"],
+}
+
+
+def preload(services: Sequence[str]) -> None:
+    """For a server with several callers. Two threads that first import a package at once can find it half made."""
+    for service in services:
+        for module in SLOW_IMPORTS.get(service, ()):
+            import_module(module)
+
 
 def context_of(settings: Settings, services: Sequence[str]) -> Context:
     return Context(settings, has_store=list(services) != ["studio"])

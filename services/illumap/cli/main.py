@@ -78,7 +78,6 @@ def serve(
     with Stack(settings, services, host=host, port=port, workers=workers) as stack:
         page = " its page" if Service.studio in services else ""
         print(f"illumap is serving{page} at {stack.url} and describes its API at {stack.url}/docs", flush=True)
-        stack.warm_up()
         stack.supervise_forever()
 
 

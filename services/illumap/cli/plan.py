@@ -39,6 +39,7 @@ class Plan:
         built_in = PROBLEMS.get(request.problem or "")
         external = "kind" in request.evaluator.model_fields_set and request.evaluator.kind != "built-in"
         simulates = built_in is not None and built_in.simulates and not external
+        self.trains = request.problem == "evolve"
         self.engine = (request.simulation.engine if request.simulation else "auto") if simulates else None
 
     def definition(self, client: Client) -> Definition:

@@ -44,7 +44,7 @@ def working(settings: Settings, *, out: Path, **options: Any) -> Iterator[tuple[
 @contextmanager
 def reading(settings: Settings) -> Iterator[Client]:
     """Without workers, so it may run beside any other command."""
-    with Stack(settings, SERVICES, workers=0) as stack:
+    with Stack(settings, SERVICES, workers=0, has_one_caller=True) as stack:
         yield Client(stack.url, token=settings.secret)
 
 

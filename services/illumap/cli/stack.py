@@ -10,7 +10,6 @@ import time
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
-from importlib import import_module
 from typing import IO, Self
 
 import waitress
@@ -18,7 +17,7 @@ import waitress
 from illumap.cfd import machine
 from illumap.cfd.engines import core_workers, is_installed, queue_of
 from illumap.cfd.machine import cores
-from illumap.cli.apps import THREADS, app_of, context_of
+from illumap.cli.apps import THREADS, app_of, context_of, preload
 from illumap.context import Context
 from illumap.contracts.base import MAX_IMPORT_BYTES
 from illumap.errors import Refusal
@@ -71,10 +70,13 @@ class Stack(ExitStack):
         engine: str | None = None,
         simulates: bool = True,
         searches: bool = True,
+        trains: bool = True,
+        has_one_caller: bool = False,
         workers: int | None = None,
         output: IO[bytes] | None = None,
     ) -> None:
-        """cfd gets workers if it `simulates`: for `engine`, or for any. The others do if it `searches`.
+        """cfd gets workers if it `simulates`: for `engine`, or for any. search and surrogate get one each if it
+        `searches`, and phenotype if it `trains`.
 
         `workers` is cfd's cores; 0 starts no worker.
         """
@@ -87,8 +89,9 @@ class Stack(ExitStack):
         # A lone service finds the others at ILLUMAP_URL.
         self._settings = settings.model_copy(update={"url": self.url}) if len(services) > 1 else settings
         self._services, self._output = services, output
-        others = [service for service in services if service not in ("cfd", "studio")]
-        self._commands = [[service] for service in others if searches and workers != 0]
+        self._has_one_caller = has_one_caller
+        wanted = {"search": searches, "surrogate": searches, "phenotype": trains}
+        self._commands = [[service] for service in services if wanted.get(service) and workers != 0]
         self._simulates = simulates and "cfd" in services and workers != 0
         self._engine, self._cores = engine, workers or cores()
         self._workers: list[Worker] = []
@@ -112,6 +115,8 @@ class Stack(ExitStack):
         for command in self._commands:
             self._add(command)
 
+        if not self._has_one_caller:
+            preload(self._services)
         server = waitress.create_server(
             app_of(context, self._services),
             sockets=[self._socket],
@@ -123,11 +128,6 @@ class Stack(ExitStack):
         )
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)
         threading.Thread(target=server.run, daemon=True).start()
-
-    def warm_up(self) -> None:
-        """Imports, in the background, what a study's first map would wait seconds for."""
-        if "search" in self._services:
-            threading.Thread(target=import_module, args=["illumap.search.charts"], daemon=True).start()
 
     def supervise(self) -> None:
         for worker in list(self._workers):
