@@ -80,11 +80,6 @@ class Cluster(ExitStack):
         self._database, self._services, self._together, self._settings = database, services, together, settings
         self._disk, self.processes = disk, []
 
-    def __exit__(self, kind, *error):
-        if kind:
-            print(self.log.read_text()[-20_000:])
-        return super().__exit__(kind, *error)
-
     def __enter__(self):
         try:
             self._open()
@@ -92,6 +87,11 @@ class Cluster(ExitStack):
             self.close()
             raise
         return self
+
+    def __exit__(self, kind, *error):
+        if kind:
+            print(self.log.read_text()[-20_000:])
+        return super().__exit__(kind, *error)
 
     def _open(self):
         if signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:  # which would leave the processes running
@@ -103,7 +103,7 @@ class Cluster(ExitStack):
         common = self._reserve_port()
         self._ports = {service: common if self._together else self._reserve_port() for service in self._services}
         settings = {"data": self.folder, "database_url": self.postgres and self.postgres.url} | self._settings
-        settings |= {f"{service}_url": self.url(service) for service in self._services}
+        settings |= {f"{service}_url": self.url(service) for service in self._services if service != "studio"}
         settings["url"] = f"http://127.0.0.1:{common}"
         self.settings = Settings(**settings)
         self.store = connect(self.settings)

@@ -112,8 +112,8 @@ def scaling(cluster, rate_of, *, count, budget, seconds):
     """With the default strategy. Evaluations take `seconds`, give or take a tenth."""
     warm = cluster.client("search").create_study(problem="polygons", budget=48)  # imports and compiles
     warm.wait()
-    one, many = rate_of(cluster, 1, 4, seconds), rate_of(cluster, count, budget, seconds)
-    ideal = 1 / seconds  # as the four evaluations of the lone one may be long or short ones
+    one, many = rate_of(cluster, 1, 2, seconds), rate_of(cluster, count, budget, seconds)
+    ideal = 1 / seconds  # as the two evaluations of the lone one may be long or short ones
     print(f"Evaluations of {seconds} s, a second: {one:.3f} with one, {many:.3f} with {count}")
     print(f"  {many / one:.1f} times as many, or {many / ideal:.1f} times those of one that never waits")
     assert many / ideal >= SPEED_UP * count

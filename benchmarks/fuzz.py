@@ -100,6 +100,16 @@ def faults_of(url, known, *, paths, examples, seed, thorough):
                     yield f"POST {path}", str(group.exceptions[0]), case.as_curl_command()
 
 
+def faults_of_protocols(url, known, *, paths, **_):
+    """Hops and UM-Bridge have no OpenAPI document."""
+    with session() as http:
+        for path, _, sound in sound_calls(known):
+            if not path.startswith("/v1") and re.search(paths, path):
+                for _, body in altered(sound, odd_ones):
+                    if (response := http.post(url + path, json=body, timeout=120)).status_code >= 500:
+                        yield f"POST {path}", response.text, ascii(body)
+
+
 def run(services, database, *, paths, examples, seed, short):
     """A `short` run has one process for all the services, no finished work and only random requests."""
     with Cluster(database, SERVICES, together=short) as cluster:
@@ -109,8 +119,9 @@ def run(services, database, *, paths, examples, seed, short):
         schemathesis.hook("before_call")(lambda _, case, kwargs: steer(case, known))
         schemathesis.hook("after_call")(lambda _, case, response: statuses.update([f"{response.status_code // 100}xx"]))
         options = {"paths": paths, "examples": examples, "seed": seed, "thorough": not short}
-        for url in dict.fromkeys(cluster.client(service).url for service in services):
-            for label, fault, command in faults_of(url, known, **options):
+        for service in services[: 1 if short else None]:
+            find = faults_of_protocols if service == "studio" else faults_of
+            for label, fault, command in find(cluster.client(service).url, known, **options):
                 seen[label] += 1
                 if seen[label] <= 3:
                     print(f"\n{label}: {fault[:600]}\n  {command[:1500]}", flush=True)

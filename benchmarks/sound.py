@@ -1,10 +1,16 @@
 """Sound requests and things that exist, for the scripts that send odd and oversized ones."""
 
 import itertools
+import json
+import re
 
-from cluster import BOWL, bowl
+import numpy as np
 
-SERVICES = ("search", "surrogate", "cfd", "phenotype")
+from cluster import BOWL, bowl, session
+from illumap import dcgp
+from illumap.contracts.evolution import Grid, Population
+
+SERVICES = ("search", "surrogate", "cfd", "phenotype", "studio")
 SQUARE = [[0, 0], [20, 0], [20, 20], [0, 20]]
 DESIGN = dict.fromkeys("abcd", 0.5)
 ROWS = {"x": [[0, "a"], [1, "b"], [2, "a"], [3, "b"], [4, "a"], [5, "a"]], "y": [1, 2, 2, 5, 3, 4]}
@@ -33,6 +39,9 @@ NEAT = {
     "nodes": [{"id": 0, "activation": "tanh", "aggregation": "sum", "bias": 0}],
     "connections": [{"from": -1, "to": 0, "weight": 1}],
 }
+GRID = Grid(inputs=2, outputs=2, rows=2, columns=2, levels_back=1, arity=2)
+WIRED = Population(grid=GRID, networks=dcgp.random(GRID, 1, np.random.default_rng(0)).tobytes()).model_dump(mode="json")
+EVOLUTION = {"dataset": "<datasets>", "epochs": 2, "children": 2, "trained": 2, "parents": 2}
 SOUND = {
     "/v1/simulations": [
         {"shape": {"outline": SQUARE}, "site": SITE, "width": 20, "disc": 5, "threshold": 1, **TINY},
@@ -52,7 +61,16 @@ SOUND = {
             "designs": {"footprint": {"outline": SQUARE}, "area": {"low": 300, "high": 500}, "setback": 1},
             "budget": 1,
         },
+        {"problem": "maze", "maze": {"hidden": 1, "probes": 2}, "budget": 4, "strategy": {"initial": 2, "batch": 2}},
+        {"problem": "evolve", "evolution": EVOLUTION, "budget": 4},
     ],
+    "/v1/studies/{id}/maps": [{"bins": [2]}],
+    "/v1/maze/episodes": [{"weights": [[0.1] * 12], "path": True, "states": True}],
+    "/v1/trainings": [{**WIRED, "dataset": "<datasets>", "epochs": 1, "learning_rate": 1, "phenotypes": True}],
+    "/v1/datasets/{id}/score": [WIRED],
+    "/umbridge/InputSizes": [{"name": "wind", "config": {"corners": 3, "outputs": ["drag"], "site": SITE}}],
+    "/umbridge/Evaluate": [{"name": "model-<models>", "input": [[1, 0]], "config": {"rows": 1}}],
+    "/solve": [{"pointer": "none", "values": [{"ParamName": "A", "InnerTree": {"0": [{"type": "t", "data": "1"}]}}]}],
     "/v1/studies/{id}/tell": [{"results": [{"id": 0, "values": bowl(DESIGN)}]}],
     "/v1/studies/{id}/trials": [{"designs": [DESIGN]}],
     "/v1/studies/{id}/samples": [{"samples": [{"parameters": DESIGN, "values": bowl(DESIGN)}]}],
@@ -80,24 +98,32 @@ SOUND = {
 
 def furnish(cluster, *, workers):
     """Things to name in paths, by the word before the id. The workers that finish them are gone afterwards."""
-    search, surrogate, cfd = (cluster.client(service) for service in ("search", "surrogate", "cfd"))
+    search, surrogate, cfd, phenotype = map(cluster.client, SERVICES[:4])
+    (hall := cluster.folder / "hall.wkt").write_text("POLYGON ((0 0, 20 0, 20 20, 0 0))")
+    (table := cluster.folder / "table.csv").write_text("a,b,y\n" + "".join(f"{i},{i % 7},{i % 2}\n" for i in range(40)))
     told = search.create_study(**BOWL)
     designs = [dict(zip("abcd", row, strict=True)) for row in itertools.product([-0.5, 0.7], repeat=4)]
     told.add_samples([{"parameters": design, "values": bowl(design)} for design in designs])
     told.add_designs([DESIGN])
-    wind = search.create_study(problem="wind", simulation=TINY, budget=4, strategy={"initial": 2, "batch": 2})
-    path = cluster.folder / "hall.wkt"
-    path.write_text("POLYGON ((0 0, 20 0, 20 20, 0 0))")
     known = {
-        "studies": [told.id, wind.id, search.create_study(**BOWL).id],
         "simulations": [cfd.start_simulation(**body).id for body in SOUND["/v1/simulations"]],
         "models": [surrogate.start_fit(**ROWS).id],
-        "footprints": [cfd.upload_footprint(path, units="m").id],
+        "footprints": [cfd.upload_footprint(hall, units="m").id],
+        "datasets": [phenotype.upload_dataset(table, target="y").id],
+        **dict.fromkeys(["designs", "stars"], ("0", "1", "baseline")),
     }
+    wind = {"problem": "wind", "simulation": TINY, "budget": 4, "strategy": {"initial": 2, "batch": 2}}
+    built_in = [search.create_study(**_named(body, known)) for body in (wind, *SOUND["/v1/studies"][-2:])]
+    known["studies"] = [study.id for study in (told, *built_in, search.create_study(**BOWL))]
+    with session() as http:
+        known["probes"] = [http.post(f"{phenotype.url}/v1/probes", json={"rows": [[0, 1], [1, 0]]}).json()["id"]]
+        kept = {"networks": [MLP, DCGPANN], "probes": known["probes"][0]}
+        known["phenotype-sets"] = [http.post(f"{phenotype.url}/v1/phenotype-sets", json=kept).json()["id"]]
     if workers:
-        started = [cluster.worker(service) for service in ("search", "surrogate", "cfd")]
-        wind.wait()
-        known["maps"] = [study.prediction_map(bins=2).id for study in (told, wind)]
+        started = [cluster.worker(service) for service in SERVICES[:4]]
+        for study in built_in:
+            study.wait()
+        known["maps"] = [study.prediction_map(bins=2).id for study in (told, built_in[0])]
         known["{id}"] = [name for id in known["simulations"] for name in cfd.simulation(id, wait=60).files]
         for process in started:
             cluster.kill(process)
@@ -108,7 +134,11 @@ def sound_calls(known):
     """The operation's path, the same with an id in it, and a body."""
     for path, bodies in SOUND.items():
         filled = path.format(id=known[path.split("/")[2]][0]) if "{id}" in path else path
-        yield from ((path, filled, body) for body in bodies)
+        yield from ((path, filled, _named(body, known)) for body in bodies)
+
+
+def _named(body, known):
+    return json.loads(re.sub(r"<(\w+)>", lambda kind: known[kind[1]][0], json.dumps(body)))
 
 
 def altered(body, changes):

@@ -81,7 +81,7 @@ class _Worker:
                 self._running[handler.queue].remove(job)
                 self._changed.set()
 
-        # DBOS's own polls cost ten times as much as `look_for_jobs`, and go on while the worker is full.
+        # `look_for_jobs` stands in for DBOS's polls, which take more queries and go on while the worker is full.
         for handler in self._handlers:
             self._queues.register(handler.queue, concurrency=handler.concurrency, poll_seconds=NEVER)
         DBOS(

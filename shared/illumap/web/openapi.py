@@ -52,7 +52,7 @@ def install(app: APIFlask, *, secured: bool) -> None:
         used = {
             tag for operations in spec["paths"].values() for each in operations.values() for tag in each.get("tags", ())
         }
-        spec["tags"] = [tag for tag in spec["tags"] if tag["name"] in used]
+        spec["tags"] = [*{tag["name"]: tag for tag in spec["tags"] if tag["name"] in used}.values()]  # each once
         if secured:
             spec["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
             spec["security"] = [{"token": []}]

@@ -130,6 +130,8 @@ def import_() -> Study:
             file.begin(connection, id)
     if id == fresh:
         file.finish(context().store, id)
+    elif (earlier := find(context().store, tables.studies, id)).final:  # a retry, after its server was killed
+        raise Refusal(f"study {id}: {earlier.reason}", status=409)
     return current(id)
 
 
