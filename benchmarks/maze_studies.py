@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 from harness import Study, best_by_cell, qd_score
 from maze_runs import HIDDEN, evaluate, over_runs
 
-RUNS, BUDGET = 10, 512
+RUNS, BUDGET = 5, 512
 STRATEGIES = {
     "expected-gain": {"name": "expected-gain"},
     "sphen": {"name": "sphen", "generations": 64},
@@ -43,7 +43,8 @@ def main(runs):
             scores.append(np.concatenate([figures["score"] for figures in each]))
             cells = [f"{f[name].mean():.1f} ± {stats.sem(f[name]):.1f}" for name in ("score", "cells") for f in each]
             seconds = np.mean([figures["seconds"] for figures in each])
-            print(f"| {strategy} | {model_on} | {' | '.join(cells)} | {seconds:.1f} |", flush=True)
+            on = "" if strategy == "map-elites" else model_on
+            print(f"| {strategy} | {on} | {' | '.join(cells)} | {seconds:.1f} |", flush=True)
         if len(scores) == 2:
             wins, p = np.sum(scores[1] > scores[0]), stats.wilcoxon(*scores).pvalue
             print(f"Phenotypes win {wins} of {len(scores[0])} pairs; Wilcoxon p = {p:.3f}")

@@ -39,8 +39,8 @@ class Maze(Request):
     """What the problem `maze` searches."""
 
     hidden: int = Field(2, ge=1, le=MAX_HIDDEN, description="The controller's hidden neurons; the thesis has 2 or 5.")
-    model_on: Literal["phenotypes", "weights"] = Field(
-        "phenotypes", description="What a strategy's models compare controllers by."
+    model_on: Literal["weights", "phenotypes"] = Field(
+        "weights", description="What a strategy's models compare controllers by."
     )
     probes: int = Field(32, ge=1, le=256, description="Sensor states in a phenotype, which has two values for each.")
 
