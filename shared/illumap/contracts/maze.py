@@ -1,9 +1,9 @@
 """The ring maze (Hagg 2021, section 4.2.3): its world, its episodes and its studies."""
 
 import math
-from typing import Annotated, Any, Literal, Self
+from typing import Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
 from illumap.contracts.base import Reply, Request
 from illumap.contracts.networks import Mlp, Numbers
@@ -101,19 +101,6 @@ class Episode(Reply):
 
 class Episodes(Reply):
     episodes: list[Episode]
-
-
-def _listed(value: Any) -> Any:
-    return value.split(",") if isinstance(value, str) else value
-
-
-Samples = Annotated[list[Annotated[int, Field(ge=0, lt=2**31)]], Field(min_length=1, max_length=MAX_TRACED)]
-
-
-class Paths(Request):
-    samples: Annotated[Samples, BeforeValidator(_listed, json_schema_input_type=str)] | None = Field(
-        None, description=f"Ids, with commas between. By default, {MAX_TRACED} elites from all over the map."
-    )
 
 
 def walls() -> list[list[Point]]:

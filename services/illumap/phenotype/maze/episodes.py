@@ -1,5 +1,6 @@
 """The episodes that a request asks for."""
 
+import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 
@@ -18,7 +19,7 @@ def episodes_of(request: EpisodesRequest) -> list[Episode]:
         runs = drive(layers, traced=request.path or request.states)
         rows = zip(members, runs.path_length.tolist(), runs.end.tolist(), runs.steps.tolist(), strict=True)
         for row, (i, length, (x, y), steps) in enumerate(rows):
-            if length != length:
+            if math.isnan(length):
                 raise Refusal("its outputs overflow to NaN; scale the weights down", field=f"networks.{i}")
             episodes[i] = episode = Episode(path_length=length, x=x, y=y, steps=steps)
             if runs.trace is not None:

@@ -6,8 +6,8 @@ import numpy as np
 from apiflask import APIBlueprint
 from flask import Response
 
-from illumap.contracts.maze import MAX_TRACED, Episode, Paths
-from illumap.contracts.results import View
+from illumap.contracts.maze import MAX_TRACED, Episode
+from illumap.contracts.results import Paths, View
 from illumap.errors import Refusal
 from illumap.search import studies, trials
 from illumap.search.routes.results import findings_of
