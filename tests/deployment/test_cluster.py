@@ -208,10 +208,37 @@ def test_a_model_is_fitted_and_judged_by_its_own_worker(cluster):
     assert cluster.request("GET", f"/v1/models/{model.id}/judgement?wait=60").json()["state"] == "done"
 
 
-def test_the_phenotype_service_samples_a_network(cluster):
+def test_the_phenotype_service_and_its_worker_sample_a_network(cluster):
     network = {"kind": "mlp", "layers": [{"weights": [[2, -1]], "bias": [1], "activation": "relu"}]}
     reply = cluster.request("POST", "/v1/phenotypes", json={"networks": [network], "inputs": [[1, 1], [0, 5]]})
     assert reply.json()["phenotypes"] == [[2, 0]]
+    stored = cluster.client.start_phenotype_set([network], [[1, 1], [0, 5]])
+    assert cluster.client.set_phenotypes(stored).tolist() == [[2, 0]]
+
+
+def test_search_and_phenotype_run_the_maze_and_an_evolution(cluster):
+    maze = cluster.client.create_study(problem="maze", budget=64, strategy="map-elites")
+    evolution = cluster.client.evolve(ROOT / "examples/concrete.csv", target=["strength"], ignore=["mix"], budget=12)
+    assert [(ended.state, ended.evaluations) for ended in (maze.wait(), evolution.wait())] == [
+        ("done", 64),
+        ("done", 12),
+    ]
+
+
+def test_an_upload_is_simulated_and_drawn(cluster):
+    file = {"file": ("hall.wkt", b"POLYGON((0 0, 30 0, 10 20, 0 0))")}
+    footprint = cluster.request("POST", "/v1/footprints", files=file, data={"units": "m"}).json()
+    assert footprint["area_m2"] == pytest.approx(300)
+    simulation = cluster.client.simulate({"footprint": footprint["id"]}, fidelity="draft", steps=100)
+    assert cluster.request("GET", simulation.picture).content.startswith(b"\x89PNG")
+
+
+def test_the_studio_has_its_page_and_tools_without_a_store(cluster):
+    page = cluster.request("GET", "/").text
+    scripts = re.findall(r'src="(/[^"]+)"', page)
+    assert scripts and all(cluster.request("GET", path).ok for path in scripts)
+    assert cluster.request("GET", "/hops").json()
+    assert cluster.request("GET", "/umbridge/Info").json()["models"]
 
 
 def test_the_studio_describes_and_forwards_every_path_of_every_service(cluster):

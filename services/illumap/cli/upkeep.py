@@ -1,5 +1,6 @@
 """The operator's commands. Each imports what it needs when it runs, so that `--help` is quick."""
 
+import gc
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -38,7 +39,8 @@ def migrate(
                 raise
             if said != (cause := str(error) if isinstance(error, Refusal) else trouble(error)):
                 log.warning("Waiting, since %s", said := cause)
-            time.sleep(1)
+        gc.collect()  # closes the failed attempt's connection
+        time.sleep(1)
     log.setLevel("INFO")
     log.info("The store has format %s", REVISION)
 

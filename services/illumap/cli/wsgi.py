@@ -7,12 +7,12 @@ import logging
 import os
 import resource
 import sys
+from importlib import import_module
 from typing import Any
 
 from gunicorn.arbiter import Arbiter
 from gunicorn.glogging import Logger
 
-from illumap.cli.apps import THREADS, app_of, context_of
 from illumap.cli.options import Service, one_thread, settings_of
 from illumap.contracts.base import DEFAULT_PORT, MAX_WAIT_SECONDS
 from illumap.errors import Refusal
@@ -20,6 +20,7 @@ from illumap.store.database import OUTAGES, trouble
 from illumap.web import logs
 
 one_thread()
+_apps = import_module("illumap.cli.apps")  # only now, since it may load BLAS
 try:
     _settings, _service = settings_of(), os.environ.get("ILLUMAP_SERVICE", "")
     if _service not in list(Service):
@@ -36,11 +37,7 @@ bind = f":{DEFAULT_PORT}"
 workers = 1
 # Threads start as they are needed. While they wait, the main one tells gunicorn that the process is alive.
 worker_class = "gthread"
-threads = THREADS
-if _service == Service.studio:
-    from illumap.studio.gateway import MAX_FORWARDED
-
-    threads += MAX_FORWARDED
+threads = _apps.THREADS + (import_module("illumap.studio.gateway").MAX_FORWARDED if _service == Service.studio else 0)
 worker_connections = threads + 1000
 timeout = 120  # of silence from the main thread, as during a slow start
 graceful_timeout = MAX_WAIT_SECONDS + 5
@@ -65,7 +62,9 @@ def on_starting(server: Arbiter) -> None:
 
 def app() -> Any:
     try:
-        return app_of(context_of(_settings, [_service]), [_service])
+        context = _apps.context_of(_settings, [_service])
     except (Refusal, *OUTAGES) as error:
         logging.getLogger(__name__).error("%s", error if isinstance(error, Refusal) else trouble(error))
         sys.exit(Arbiter.WORKER_BOOT_ERROR)
+    _apps.preload([_service])
+    return _apps.app_of(context, [_service])
