@@ -59,11 +59,14 @@ def _check_size(data: bytes, max_cells: int) -> None:
             raise zipfile.BadZipFile("it has no workbook in it")
         if sum(part.file_size for part in archive.infolist()) > BYTES_A_CELL * max_cells:
             raise Refusal(f"the workbook has more than {max_cells:,} cells")
-        cells = 0
+        cells = filled = 0
         for part in archive.infolist():
             rows, columns, chunk = 0, 0, b""
             with archive.open(part) as file:
                 while more := file.read(2**22):
+                    # A cell need not say where it is.
+                    if (filled := filled + more.count(b"/c>") + more.count(b":c>")) > max_cells:
+                        raise Refusal(f"the workbook has more than {max_cells:,} cells")
                     found = _REFERENCE.findall(chunk := chunk[-1000:] + more)
                     rows = max([rows, *(int(digits[:20]) for digits in {digits for _, digits in found})])
                     columns = max([columns, *map(_column_number, {letters for letters, _ in found})])
