@@ -15,6 +15,7 @@ from illumap.contracts.models import ModelForm
 from illumap.errors import Refusal
 from illumap.predictor.files import File, npz
 from illumap.predictor.reading import from_file
+from illumap.workbooks import read_workbook
 
 CLEAN = "name,span,wood,load\nA1,1.5,oak,1200\nA2,2,pine,900\nA3,2.25,oak,700.5\n"
 
@@ -95,7 +96,7 @@ def pickled():
         ("a.csv", "name,a,load\nA,1,2\nB,2,3\nTotal:,3,5\n", "row 4 says 'Total:'"),
         ("a.csv", "load\n1\n", "no column is left"),
         ("a.xls", b"", "save it as .xlsx"),
-        ("a.xlsx", CLEAN, "not an Excel workbook"),
+        ("a.xlsx", CLEAN, "can't be read .*not a zip file"),
         ("a.xlsx", workbook(A=[*ROWS, ["A4", None, "oak", 1]]), "row 5, column 'span' is empty"),
         ("a.xlsx", workbook(A=[*ROWS, ["A4", "1,500", "oak", 1]]), "row 5: 'span' is '1,500'"),
         ("a.xlsx", workbook(A=ROWS, B=ROWS), "sheet: the sheets"),
@@ -141,3 +142,17 @@ def test_the_commands_fit_judge_and_predict(tmp_path, monkeypatch):
     ]:
         with pytest.raises(Refusal, match=cause):
             CliRunner().invoke(app, ["predict", *arguments], catch_exceptions=False)
+
+
+@pytest.mark.parametrize("rows", [100, 6_000])
+def test_a_workbook_whose_cells_say_no_place_cannot_take_the_memory(rows):
+    saved, sparse = io.BytesIO(), io.BytesIO()
+    openpyxl.Workbook().save(saved)
+    cell = "<c><v>1</v></c>"
+    lines = ["<c/>" * 16_000 + cell, *[cell] * rows]
+    sheet = f"<worksheet><sheetData><row>{'</row><row>'.join(lines)}</row></sheetData></worksheet>"
+    with zipfile.ZipFile(saved) as source, zipfile.ZipFile(sparse, "w", zipfile.ZIP_DEFLATED) as target:
+        for name in source.namelist():
+            target.writestr(name, sheet if name.endswith("sheet1.xml") else source.read(name))
+    with pytest.raises(Refusal, match="delete far cells"):
+        read_workbook(sparse.getvalue(), ["load"], sheet=None, max_rows=10**6, max_cells=10**6)
