@@ -1,7 +1,7 @@
 """Plain against assisted evolution on the UCI tables, through a real server, on ten paired splits.
 
     python benchmarks/evolution_assist.py run DATA.csv... --out DIR    # on one otherwise idle core; it resumes
-    python benchmarks/evolution_assist.py report --out DIR             # the tables, and docs/evolution.png
+    python benchmarks/evolution_assist.py report --out DIR             # the tables, and docs/images/evolution.png
 
 The defaults were chosen on the splits from 100 up.
 """
@@ -85,7 +85,7 @@ def report(out):
     axes[0, 0].set(ylabel="Test log-loss")
     axes[1, 0].set(ylabel="Fitness")
     axes[1, 0].legend(*axes[0, 0].get_legend_handles_labels())
-    figure.savefig(Path(__file__).parents[1] / "docs/evolution.png", dpi=100)
+    figure.savefig(Path(__file__).parents[1] / "docs/images/evolution.png", dpi=100)
     print(
         "| Set | Method | Generations | Test log-loss | Less plain's | Fitness | Epochs | Seconds |",
         "|---" * 8 + "|",

@@ -149,19 +149,22 @@ def test_a_queued_training_equals_a_quick_one(client):
         client.start_training(grid.model_copy(update={"inputs": 5}), networks, dataset=dataset.id)
 
 
-def test_a_killed_evolution_carries_on_as_if_nothing_had_happened(client, tmp_path):
-    fields = SMALL | {"budget": 96, "epochs": 10_000}  # so that trainings are queued
-    fields |= {"children": 16, "trained": 16, "arity": 24}
-    with Server(tmp_path, "--workers", "1", heartbeat_timeout=3) as own:
-        study = own.client.evolve(table(), **fields | {"budget": 10**6})
+@pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
+def test_a_killed_evolution_carries_on_as_if_nothing_had_happened(client, database_url, tmp_path):
+    fields = SMALL | {"epochs": 10_000, "children": 16, "trained": 16, "arity": 24}  # so that trainings are queued
+    with Server(tmp_path, "--workers", "1", database_url=database_url, heartbeat_timeout=4) as own:
+        study = own.client.evolve(table(), **fields, budget=10**6)
         eventually(lambda: study.status().evaluations)
-        for worker in own.workers("search") + own.workers("phenotype"):
+        assert len(workers := own.workers("search") + own.workers("phenotype")) == 2
+        for worker in workers:
             worker.kill()
         before = study.status().evaluations
         eventually(lambda: study.status().evaluations >= before + 32)
-        study.pause()
+        dataset = study.pause().definition.evolution.dataset
         samples = list(study.samples())
-    assert samples == list(evolved(client, **fields | {"budget": len(samples)}).samples())
+        with pytest.raises(Refusal, match="delete that first"):
+            own.client.delete_dataset(dataset)
+    assert samples == list(evolved(client, **fields, budget=len(samples)).samples())
 
 
 def test_the_command_writes_a_regressor(tmp_path):

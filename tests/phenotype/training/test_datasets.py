@@ -55,6 +55,16 @@ def test_a_messy_table_is_read_alike_however_it_is_saved():
         assert (its_rows == rows).all()
 
 
+@pytest.mark.parametrize(
+    ("name", "first", "step", "is_id"),
+    [("case", 1, 1, True), ("OrderID", 500, 7, True), ("Reynolds number", 500, 7, False), ("NO", 0.5, 1, False)],
+)
+def test_a_column_that_numbers_the_rows_is_left_out(name, first, step, is_id):
+    frame = pd.DataFrame({name: first + step * np.arange(30), "x": np.arange(30) % 7, "y": [None, *range(29)]})
+    assert (name in read(frame, target="y")[0].ignored) == is_id
+    assert not read(frame, target="y", inputs=[name])[0].ignored
+
+
 @given(st.lists(st.integers(1, 30), min_size=1, max_size=5), st.integers(0, 9))
 def test_every_row_is_in_one_part_and_every_class_in_training(sizes, seed):
     y = np.repeat(list("abcdef")[: len(sizes) + 1], [20, *sizes])
@@ -75,6 +85,7 @@ def test_every_row_is_in_one_part_and_every_class_in_training(sizes, seed):
         (["1", "2", "3", "4"], "regress", None),
         (["0.5", "1", "2", "4"], None, None),
         (["1", "2", "3+", "2"], "classify", ["1", "2", "3+"]),
+        (["+", "-", "?", "+"], None, ["+", "-"]),
         (["None", "Mild", "mild", "NA"], None, ["Mild", "None"]),
     ],
 )

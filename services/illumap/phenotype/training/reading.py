@@ -32,18 +32,19 @@ from illumap.workbooks import cell_text
 
 CLIP = 8.0  # standard deviations, so that one wild cell can't decide a prediction
 FEW = 10  # whole numbers, which are then taken for classes
-MISSING = ("?", "-", "–", "—")
+DASHES = ("-", "–", "—")
 PARTS = (0, 1, 2, 0, 0)  # that a class's rows go to in turn: training, validation or test
 
-_ID = re.compile(r"(?i:(^|[\W_])(id|index|key|no|nr|number|row|#)\.?$)|[a-z]I[Dd]$")
+# Not every "number" or "index", since a Reynolds number is none.
+_ID = re.compile(r"(?i:(^|[\W_])(id|key)$|^id[\W_]|^(index|no\.|nr\.?|row|#)$)|[a-z]I[Dd]$")
 
 
 def read_dataset(file: File, form: DatasetForm) -> tuple[Contents, NDArray[np.float32]]:
     """The rows hold the inputs and then the target. Only training rows have a say in how inputs are encoded."""
-    target = form.target[0]
-    table, unlabelled = _labelled(file, form)
+    target, whole = form.target[0], _table(file, form)
+    table = _labelled(whole, target)
     inputs = form.inputs or [name for name in table.columns if name not in (target, *form.ignore)]
-    ignored = {name: "names or numbers of rows" for name in inputs if _is_id(table, name, form)}
+    ignored = {name: "names or numbers of rows" for name in inputs if _is_id(whole, name, form)}
     inputs, cells = [name for name in inputs if name not in ignored], Cells(table, field="file")
     texts = {name for name in inputs if name in form.categories or cells.is_text(name)}
     if not (target_is_text := _is_label(table, target, form)) and cells.is_text(target):
@@ -66,23 +67,28 @@ def read_dataset(file: File, form: DatasetForm) -> tuple[Contents, NDArray[np.fl
     encoding = Encoding(columns=columns, target=target, classes=classes, centre=centre, scale=scale)
     encoded = [_encoded(column, numbers.get(column.name, table.columns[column.name])) for column in columns]
     rows = np.hstack([*encoded, (y[:, None] - centre) / scale], dtype=np.float32)[order]
-    return Contents(encoding=encoding, split=split, ignored=ignored, unlabelled=unlabelled), rows
+    return Contents(encoding=encoding, split=split, ignored=ignored, unlabelled=len(whole.lines) - len(y)), rows
 
 
-def _labelled(file: File, form: DatasetForm) -> tuple[Table, int]:
-    """The rows that have a target, and how many have none."""
-    target, named = form.target[0], [*form.target, *form.ignore, *(form.inputs or [])]
+def _table(file: File, form: DatasetForm) -> Table:
+    """With the marks that people put in place of a value taken out."""
+    named = [*form.target, *form.ignore, *(form.inputs or [])]
     if twice := [name for name, count in Counter(named).items() if count > 1]:
         raise Refusal(f"{twice[0]!r} is named twice; give each column one role")
     table = file.table(list(dict.fromkeys([*named, *form.categories])))
-    for cells in table.columns.values():
-        cells[:] = ("" if cell in MISSING else cell for cell in cells)
+    for name, cells in table.columns.items():
+        marks = ("?", *DASHES) if table.is_numeric(name) else ("?",)  # among texts, a dash may go with a plus
+        cells[:] = ["" if cell in marks else cell for cell in cells]
+    return table
+
+
+def _labelled(table: Table, target: str) -> Table:
     blanks = BLANKS if table.is_numeric(target) else BLANKS - {"none"}
     kept = [i for i, cell in enumerate(table.columns[target]) if cell.casefold() not in blanks]
     if len(kept) < MIN_ROWS:
         raise Refusal(f"{len(kept)} rows have a {target!r}; training, validation and test need {MIN_ROWS} together")
     columns = {name: [cells[i] for i in kept] for name, cells in table.columns.items()}
-    return replace(table, columns=columns, lines=[table.lines[i] for i in kept]), len(table.lines) - len(kept)
+    return replace(table, columns=columns, lines=[table.lines[i] for i in kept])
 
 
 def _is_id(table: Table, name: str, form: DatasetForm) -> bool:
@@ -90,11 +96,10 @@ def _is_id(table: Table, name: str, form: DatasetForm) -> bool:
     cells = [cell for cell in table.columns[name] if cell.casefold() not in BLANKS]
     if form.inputs or name in form.categories or len(set(cells)) <= max(NAMES * len(cells), FEW):
         return False
-    if all(map(str.isdecimal, cells)):
-        is_counter = cells[0] in ("0", "1") and cells == [str(int(cells[0]) + i) for i in range(len(cells))]
-        return bool(_ID.search(name)) or (is_counter and len(table.columns) > 2)
+    is_counter = any(cells == list(map(str, range(first, first + len(cells)))) for first in (0, 1))
     # A few texts among numbers are slips, and numbers with units are measurements. Both are refused later.
-    return sum(not re.match(r"\W{0,3}\d", cell) for cell in cells) > len(cells) / 5 or bool(_ID.search(name))
+    is_text = sum(not re.match(r"\W{0,3}\d", cell) for cell in cells) > len(cells) / 5
+    return bool(_ID.search(name)) or is_text or (is_counter and len(table.columns) > 2)
 
 
 def _is_label(table: Table, target: str, form: DatasetForm) -> bool:
@@ -122,8 +127,9 @@ def _numbers(cells: Cells, table: Table, names: list[str]) -> dict[str, Floats]:
 def _target(table: Table, name: str, numbers: Floats | None, form: DatasetForm) -> tuple[list[str] | None, Floats]:
     """The classes, if it has any, and each row's class or number."""
     if numbers is None:
-        _, first, y = np.unique(list(map(folded, table.columns[name])), return_index=True, return_inverse=True)
-        classes = [table.columns[name][i] for i in first]
+        commonest = {folded(cell): cell for cell, _ in Counter(table.columns[name]).most_common()[::-1]}
+        keys, y = np.unique(list(map(folded, table.columns[name])), return_inverse=True)
+        classes = [commonest[key] for key in keys]
     else:
         values, y = np.unique(numbers, return_inverse=True)
         is_few = len(values) <= 2 or (len(values) <= FEW and not (values % 1).any()) or name in form.categories

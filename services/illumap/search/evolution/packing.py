@@ -51,6 +51,9 @@ class Unpacking:
             data += part.data
         if len(data) != size or stored.id_of(contents, bytes(data)) != evolution.dataset:
             raise Refusal("the file's data set is damaged; export it again")
+        rows = np.frombuffer(data, "<f4").reshape(contents.split.rows, -1)
+        if np.isnan(rows).any() or (encoding.classes and not np.isin(rows[:, -1], range(encoding.outputs)).all()):
+            raise Refusal("the file's data set has rows that don't fit its header")
         self._evolution, self._contents, self._data = evolution, contents, bytes(data)
         self._grid = evolution.grid(encoding)
         self._phenotype_bytes = 4 * encoding.outputs * contents.probes * (evolution.assist == "kpls")
