@@ -3,7 +3,7 @@
     python benchmarks/evolution_assist.py run DATA.csv... --out DIR    # on one otherwise idle core; it resumes
     python benchmarks/evolution_assist.py report --out DIR             # the tables, and docs/images/evolution.png
 
-The defaults were chosen on the splits from 100 up.
+The defaults were chosen on other splits.
 """
 
 import argparse
@@ -16,7 +16,7 @@ import numpy as np
 from illumap.contracts.evolution import GENERATIONS, Evolution
 from local import serving
 
-SPLITS = range(10)
+SPLITS = range(10, 20)
 LENGTHS = {"none": GENERATIONS // 2, "early-loss": GENERATIONS, "kpls": GENERATIONS}  # generations
 LABELS = {"none": "Plain", "early-loss": "Early loss", "kpls": "KPLS"}
 EPOCHS, SECONDS, LOSS, FITNESS = range(4)
@@ -61,7 +61,7 @@ def run(tables, out, assists):
 def report(out):
     import matplotlib.pyplot as plt
 
-    names = [path.name.split("-")[0] for path in sorted(out.glob("*-none-0.json"))]
+    names = [path.name.split("-")[0] for path in sorted(out.glob(f"*-none-{SPLITS[0]}.json"))]
     figure, axes = plt.subplots(2, len(names), figsize=(3.2 * len(names), 6), layout="constrained", sharex="col")
     ends, reaches = [], []
     for name, (above, below) in zip(names, axes.T, strict=True):
@@ -84,7 +84,7 @@ def report(out):
         below.set(xlabel="Epochs spent")
     axes[0, 0].set(ylabel="Test log-loss")
     axes[1, 0].set(ylabel="Fitness")
-    axes[1, 0].legend(*axes[0, 0].get_legend_handles_labels())
+    figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=4)
     figure.savefig(Path(__file__).parents[1] / "docs/images/evolution.png", dpi=100)
     print(
         "| Set | Method | Generations | Test log-loss | Less plain's | Fitness | Epochs | Seconds |",

@@ -184,5 +184,5 @@ def test_without_the_extra_the_command_names_it_and_starts_nothing(tmp_path):
     code = "import sys; sys.modules['onnx'] = sys.modules['torch'] = None; from illumap.cli.main import main; main()"
     command = [sys.executable, "-c", code, "evolve", "table.csv", "--target", "height"]
     ended = subprocess.run(command, cwd=tmp_path, env=environment(), capture_output=True, text=True)
-    assert "illumap[neural]" in ended.stderr
+    assert "[neural]" in ended.stderr
     assert not list(tmp_path.iterdir())

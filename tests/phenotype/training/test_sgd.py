@@ -61,6 +61,9 @@ def test_training_equals_torchs_autograd_and_sgd(outputs):
         loss, z, best = min(epochs, key=lambda epoch: epoch[0])
         assert trained.losses[i] == pytest.approx(loss, rel=1e-5)
         np.testing.assert_allclose(trained.networks["weights"][i], best, atol=1e-5)
+        kept = (torch.tensor(trained.networks[name][i].astype(float)) for name in ("weights", "biases"))
+        fitted = summed(forward(network, *kept, training.x), training.y).item() / 75
+        assert trained.training_losses[i] == pytest.approx(fitted, rel=1e-5)
         np.testing.assert_allclose(responses[i], z, atol=1e-4)
 
 

@@ -15,6 +15,7 @@ from illumap.phenotype.training.kernels import BATCH
 
 LINE = 16  # floats in a cache line, and in the widest vector
 BLOCK_ROWS = 2048  # a small table's epochs go to the kernel several at a time
+NODE_NATS, NODE_LOSSES = 0.5, 5  # a node's cost grows with the loss, as does the noise that it could learn
 EXACT = 1e-12  # a squared error below which float32 tells no fits apart
 
 
@@ -70,10 +71,11 @@ def train(
     trained, nodes = networks.copy(), _by_node(grid, best)
     trained["weights"], trained["biases"] = nodes[:, :, :-1], nodes[:, :, -1]
     kernels.measure(wiring, best, _batches(rows), scratch, fitted := np.empty(count))
-    # Selecting on the validation loss alone soon learns the validation rows. So a node costs a nat, as in AIC.
+    # Selecting on the validation loss alone soon learns the validation rows. So nodes and large weights cost.
     seen = len(rows) + len(validation.x)
     loss = (fitted * len(rows) + course.losses * len(validation.x)) / seen
-    cost = (active * (1 + decay / 2 * np.square(nodes, dtype=float).sum(axis=2))).sum(axis=1)
+    cost = active.sum(axis=1) * (NODE_NATS + NODE_LOSSES * loss)
+    cost += decay / 2 * (active * np.square(nodes, dtype=float).sum(axis=2)).sum(axis=1)
     fitness = (loss if classifies else np.log(2 * np.pi * np.e * (loss + EXACT)) / 2) + cost / seen
     return Trained(trained, course.losses, fitted, np.nan_to_num(fitness, nan=np.inf, posinf=np.inf), course.epochs)
 
