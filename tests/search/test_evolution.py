@@ -72,6 +72,14 @@ def test_a_classifier_learns_and_its_onnx_file_earns_its_score(client, tmp_path)
     assert {sample.parameters["parent"] for sample in list(study.samples())[80:]} == {3}
 
 
+def test_only_networks_within_the_constraints_breed_and_win(client):
+    study = evolved(client, budget=24, constraints=[{"name": "depth", "high": 1}])
+    samples = list(study.samples())
+    assert max(sample.values["depth"] for sample in samples) > 1
+    chosen = [study.score().sample, *(sample.parameters["parent"] for sample in samples[8:])]
+    assert {samples[id].values["depth"] for id in chosen} == {1}
+
+
 def test_test_rows_have_no_say(client):
     frame = table()
     spoilt = frame.copy()
@@ -155,9 +163,8 @@ def test_a_killed_evolution_carries_on_as_if_nothing_had_happened(client, databa
     with Server(tmp_path, "--workers", "1", database_url=database_url, heartbeat_timeout=4) as own:
         study = own.client.evolve(table(), **fields, budget=10**6)
         eventually(lambda: study.status().evaluations)
-        assert len(workers := own.workers("search") + own.workers("phenotype")) == 2
-        for worker in workers:
-            worker.kill()
+        for service in ("search", "phenotype"):
+            own.workers(service)[0].kill()
         before = study.status().evaluations
         eventually(lambda: study.status().evaluations >= before + 32)
         dataset = study.pause().definition.evolution.dataset

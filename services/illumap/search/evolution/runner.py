@@ -1,6 +1,5 @@
 """An evolution's turn: a generation a step, stored in one transaction."""
 
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -46,6 +45,10 @@ class Evolving(Runner):
             brood = breed(self.definition, self._grid, history, self)
         except _Later:
             return False
+        except Refusal as refusal:
+            if refusal.status != 404:
+                raise
+            return False  # a twin of this study or of this turn has just used the same work, and deleted it
         places = range(stored, min(len(brood.parents), stored + studies.unissued(study)))
         rows = [
             {
@@ -83,17 +86,11 @@ class Evolving(Runner):
 
     def predict(self, x: Floats, y: Floats, at: Floats) -> tuple[Floats, Floats]:
         surrogate = self.context.surrogate
-        try:
-            model = surrogate.start_fit(x=x, y=y, kind="kpls", components=COMPONENTS)
-            if model.result is None and (model := surrogate.model(model.id, wait=TURN_SECONDS)).result is None:
-                raise _unfinished(model, "the KPLS fit")
-            prediction = surrogate.predict(model.id, at)
-        except Refusal as refusal:
-            if refusal.status == 404:  # a twin of this study has just used the same model, and deleted it
-                raise _Later from None
-            raise
-        with suppress(Refusal):
-            surrogate.delete_model(model.id)
+        model = surrogate.start_fit(x=x, y=y, kind="kpls", components=COMPONENTS)
+        if model.result is None and (model := surrogate.model(model.id, wait=TURN_SECONDS)).result is None:
+            raise _unfinished(model, "the KPLS fit")
+        prediction = surrogate.predict(model.id, at)
+        surrogate.delete_model(model.id)
         return np.array(prediction.mean), np.array(prediction.std)
 
     def _sample(self, brood: Brood, generation: int, i: int) -> trials.New:
