@@ -70,7 +70,8 @@ def faults_of(url, known, *, paths, examples, seed, thorough):
         "suppress-health-check": ["all"],
         "cache": {"enabled": False},
         "generation": {"max-examples": examples, "no-shrink": True, "database": "none"},
-        "phases": {"coverage": {"enabled": thorough}, "stateful": {"enabled": False}, "examples": {"enabled": False}},
+        # The coverage phase would build 2,000 polygons of 10,000 points each; limits.py tries the sizes.
+        "phases": {phase: {"enabled": False} for phase in ("coverage", "stateful", "examples")},
         "checks": {"enabled": False, **{name: {"enabled": True} for name in [*CHECKED, "no_server_error"]}},
     }
     with session() as http:

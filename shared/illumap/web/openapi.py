@@ -1,5 +1,6 @@
 """The OpenAPI document and its Swagger page, which loads nothing from other hosts."""
 
+import json
 from typing import Any
 
 from apiflask import APIFlask
@@ -8,6 +9,7 @@ from illumap.contracts.base import Problem
 from illumap.web.problems import MEDIA_TYPE
 
 SCHEMAS = "#/components/schemas/"
+DESCRIBED = ("/v1/", "/healthz", "/readyz")
 
 
 def file_of(media_type: str) -> dict[int | str, Any]:
@@ -41,6 +43,8 @@ def install(app: APIFlask, *, secured: bool) -> None:
             "content": {MEDIA_TYPE: {"schema": {"$ref": SCHEMAS + "Problem"}}},
         }
         key = {"name": "Idempotency-Key", "in": "header", "schema": {"type": "string"}}
+        # The studio's paths speak other protocols. APIFlask lists them, since their blueprints are nested.
+        spec["paths"] = {path: each for path, each in spec["paths"].items() if path.startswith(DESCRIBED)}
         for operations in spec["paths"].values():
             for method, operation in operations.items():
                 operation["responses"] |= {"4XX": error, "503": error}
@@ -56,4 +60,11 @@ def install(app: APIFlask, *, secured: bool) -> None:
         if secured:
             spec["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
             spec["security"] = [{"token": []}]
-        return spec
+        return json.loads(json.dumps(spec), object_hook=_without_tuples)
+
+
+def _without_tuples(node: dict[str, Any]) -> dict[str, Any]:
+    """A tuple of like items as the plain array that it equals, which more tools can read."""
+    if (items := node.get("prefixItems")) and all(item == items[0] for item in items):
+        node["items"] = node.pop("prefixItems")[0]
+    return node
