@@ -18,15 +18,15 @@ FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "
 BINS = 32
 REPEATS = 3
 STUDIES = {
-    "polygons, MAP-Elites, 200,000": {"problem": "polygons", "strategy": "map-elites", "budget": 200_000},
-    "wind, 8 draft simulations": {"problem": "wind", "budget": 8},
+    "polygons, MAP-Elites, 100,000": {"problem": "polygons", "strategy": "map-elites", "budget": 100_000},
+    "wind, 6 draft simulations": {"problem": "wind", "budget": 6},
 }
+CHARTS = "() => performance.getEntriesByType('resource').filter(each => each.name.endsWith('/chart')).length"
 PAINTED = "() => new Promise(resolve => requestAnimationFrame(() => setTimeout(resolve)))"
 
 
-def full_map(client, seed):
+def full_map(client, fields, seed):
     """Variations of the corner block, the slowest kind to outline, with made-up values that fill every cell."""
-    fields = Plan(str(CORNER)).definition(client).model_dump(exclude_none=True)
     features = [{"name": "area", "bins": BINS}, {"name": "turbulence", "low": 0, "high": BINS, "bins": BINS}]
     study = client.create_study(**fields | {"features": features, "evaluator": {"kind": "external"}})
     rng, samples = np.random.default_rng(seed), []
@@ -41,8 +41,9 @@ def full_map(client, seed):
 
 def opening(browser, client):
     """Each time with an empty browser cache, and a study that the server has not yet outlined."""
+    fields = Plan(str(CORNER)).definition(client).model_dump(exclude_none=True)
     for seed in range(REPEATS + 1):
-        study = full_map(client, seed)
+        study = full_map(client, fields, seed)
         with browser.new_context(viewport={"width": 1440, "height": 900}) as context:
             page, start = context.new_page(), time.perf_counter()
             page.goto(f"{client.url}/#/studies/{study.id}")
@@ -69,7 +70,7 @@ def browser_seconds():
 def watching(browser, client):
     """The page is loaded before the clock starts, as it is when a user starts a study from it."""
     for name, definition in STUDIES.items():
-        seconds, used = {False: [], True: []}, []
+        seconds, used, charts = {False: [], True: []}, [], []
         for run in range(2 * REPEATS + 1):  # the first warms the workers up
             watched = run % 2 == 1
             with browser.new_context(viewport={"width": 1440, "height": 900}) as context:
@@ -85,10 +86,12 @@ def watching(browser, client):
                 seconds[watched] += [time.perf_counter() - start] * (run > 0)
                 if watched:
                     used.append(browser_seconds() - before)
+                    charts.append(page.evaluate(CHARTS))
                     page.wait_for_selector(".map [data-key]")
             study.delete()
         alone, seen = (", ".join(f"{each:.1f}" for each in seconds[watched]) for watched in (False, True))
-        print(f"{name}: alone {alone} s; watched {seen} s, with {statistics.median(used):.1f} s in the browser")
+        print(f"{name}: alone {alone} s; watched {seen} s")
+        print(f"  the page loaded {statistics.median(charts)} maps and took {statistics.median(used):.1f} s of a core")
 
 
 if __name__ == "__main__":

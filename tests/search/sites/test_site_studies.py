@@ -146,6 +146,8 @@ def test_elites_run_again_with_their_first_results_beside_the_new(study, client,
         assert (sample.parameters, sample.values["earlier_id"]) == (first[id].parameters, id)
         assert float(row["earlier_terrace.speedup"]) == first[id].values["terrace.speedup"]
         assert float(row["terrace.speedup"]) == result.zones["terrace"].speedup != first[id].values["terrace.speedup"]
+    repeated = server.get(f"/v1/studies/{finer.id}/stars").json()["repeated"]
+    assert [design["values"]["earlier_id"] for design in repeated] == [7, 2]
     drawn = server.get(f"/v1/studies/{finer.id}/designs.geojson?site=false").json()["features"]
     assert [feature["properties"]["earlier_id"] for feature in drawn] == [7, 2]
     assert re.findall(r'<path id="(design.*?)"', server.get(f"/v1/studies/{finer.id}/designs.svg").text) == [

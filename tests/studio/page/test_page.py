@@ -142,6 +142,7 @@ def test_the_map_fills_in_live_and_follows_its_controls_and_the_keyboard(page, s
     start = next(each for each in elites if each.cell + 8 in {other.cell for other in elites})
     right = next(each for each in elites if each.cell == start.cell + 8)
     page.locator(f"[data-key='{start.id}']").click()
+    page.mouse.move(0, 0)  # the design under the pointer would be shown instead
     page.keyboard.press("ArrowRight")
     expect(page.get_by_role("heading", name=re.compile(rf"Design {right.id}(?!\d)"))).to_be_visible()
     page.keyboard.press("s")
@@ -206,7 +207,7 @@ def test_a_file_without_units_is_asked_about_and_holds_up_the_start(page, server
     page.get_by_label("Units", exact=True).select_option("ft")
     expect(page.get_by_text("30.48 × 60.96 m")).to_be_visible()
     expect(page.get_by_role("button", name="Start the study")).to_be_enabled()
-    expect(page.get_by_text("This is a sample site")).to_have_count(0)
+    expect(page.get_by_text("A sample site")).to_have_count(0)
 
 
 def test_a_built_in_maze_shows_its_walls_and_a_robots_path(page, server):
@@ -218,7 +219,7 @@ def test_a_built_in_maze_shows_its_walls_and_a_robots_path(page, server):
     expect(page.get_by_label("The robot's path")).to_be_visible()
     tab(page, "Analysis")
     axis = page.get_by_label("Parallel coordinates").locator(".overlay").first
-    axis.drag_to(axis, source_position={"x": 10, "y": 10}, target_position={"x": 10, "y": 150})
+    axis.drag_to(axis, source_position={"x": 10, "y": 1}, target_position={"x": 10, "y": 150})
     expect(page.get_by_text("within the ranges")).to_be_visible()
     assert 0 < page.locator(".lines .faint").count() < len(study.archive().elites)
 

@@ -19,7 +19,10 @@ export function measured(value, error) {
   return [value, error].map(format(`,.${places}f`)).join(" ± ");
 }
 
-export const change = (value, base) => (value != null && base ? format("+.1%")((value - base) / Math.abs(base)) : null);
+export function change(value, base) {
+  const share = (value - base) / Math.abs(base);
+  return value != null && base ? format(Math.abs(share) < 1 ? "+.1%" : "+,.0%")(share) : null;
+}
 
 export function duration(seconds) {
   if (seconds < 50) return "under a minute";

@@ -14,10 +14,10 @@ export const optionsOf = (quantities) =>
   quantities.map((each) => [each.name, titleOf(each), each.parameter ? "Parameters" : "Values"]);
 
 function Threshold({ chart, view, colouring, onSlide }) {
-  const { scale, threshold, goal, values, passes } = colouring;
+  const { axis, share, invert, threshold, goal, values, passes } = colouring;
   const valueAt = (event) => {
     const step = +event.target.value;
-    return scale.domain()[step / STEPS] ?? +scale.invert(step / STEPS).toPrecision(6);
+    return axis.domain[step / STEPS] ?? +invert(step / STEPS).toPrecision(6);
   };
   const evaluated = values.filter((_, i) => chart.designs[i].source === "evaluated");
   const text = threshold === null ? "none" : limitOf(colouring);
@@ -28,7 +28,7 @@ function Threshold({ chart, view, colouring, onSlide }) {
       <input
         type="range"
         max=${STEPS}
-        value=${STEPS * (threshold === null ? goal === "min" : scale(threshold))}
+        value=${STEPS * (threshold === null ? goal === "min" : share(threshold))}
         aria-valuetext=${text}
         onInput=${(event) => onSlide(valueAt(event))}
         onChange=${(event) => (setView({ limit: valueAt(event) }), onSlide(null))}

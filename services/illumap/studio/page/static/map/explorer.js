@@ -15,6 +15,9 @@ import { colouringOf, ranked, useChart } from "./view.js";
 
 const AROUND_THE_MAP = 345; // pixels of the window's height
 
+// On an upright tablet, the chosen design needs room below the map.
+const room = () => Math.max(Math.min(innerHeight - AROUND_THE_MAP, 0.6 * innerWidth), 380);
+
 function Inspector({ study, chart, design, colouring, plan, stars, link }) {
   if (!design) return null;
   const shown = new Map([chart.objective, ...chart.features, colouring.quantity].map((each) => [each.name, each]));
@@ -50,8 +53,8 @@ function Exploring({ chart, ...context }) {
   const [sliding, setSliding] = useState(null);
   const [hovered, setHovered] = useState();
   const [chosen, setChosen] = useState(history.state?.picked);
-  const [height, setHeight] = useState(innerHeight);
-  useEvent("resize", () => setHeight(innerHeight));
+  const [height, setHeight] = useState(room);
+  useEvent("resize", () => setHeight(room()));
   const limit = sliding ?? view.limit;
   const colouring = useMemo(() => colouringOf(chart, { ...view, limit }), [chart, view, limit]);
   const keyed = (wanted) => chart.designs.find(({ key }) => key === wanted);
@@ -70,7 +73,7 @@ function Exploring({ chart, ...context }) {
         plan=${plan}
         stars=${stars}
         picked=${picked}
-        tallest=${Math.max(height - AROUND_THE_MAP, 420)}
+        tallest=${height}
         onHover=${setHovered}
         onOpen=${open}
         onStar=${stars.toggle}

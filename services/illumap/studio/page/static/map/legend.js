@@ -9,8 +9,8 @@ const STEPS = 80;
 export const limitOf = ({ goal, threshold, isBaseline }) =>
   `${goal === "max" ? "≥" : "≤"} ${number(threshold)}${isBaseline ? ", the baseline's" : ""}`;
 
-function ramp({ scale, fill, threshold }, width) {
-  const steps = d3.pairs(d3.range(STEPS + 1).map((i) => scale.invert(i / STEPS)));
+function ramp({ axis, invert, fill, threshold }, width) {
+  const steps = d3.pairs(d3.range(STEPS + 1).map((i) => invert(i / STEPS)));
   return plot({
     width,
     height: 38,
@@ -18,7 +18,7 @@ function ramp({ scale, fill, threshold }, width) {
     marginBottom: 22,
     marginLeft: 8,
     marginRight: 8,
-    x: { type: scale.base ? "log" : "linear", domain: scale.domain(), ticks: 4, tickSize: 3 },
+    x: { ticks: 4, tickSize: 3, ...axis },
     color: { type: "identity" },
     marks: [
       Plot.rect(steps, { x1: "0", x2: "1", fill: (ends) => fill(d3.mean(ends)), insetRight: -0.5 }),

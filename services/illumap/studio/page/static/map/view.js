@@ -8,7 +8,7 @@ const WITHIN = d3.interpolateRgbBasis(["#c9e2f3", "#86badf", "#3581bf"]);
 const BEYOND = d3.interpolateRgbBasis(["#fddcb5", "#f8ab68", "#e2702a"]);
 const PLAIN = d3.interpolateRgbBasis(["#e8efac", "#97d4b4", "#4fb0cf", "#3a76c4"]); // without a threshold
 const UNKNOWN = "#d8d8d4";
-const SKEWED = 10; // times the median: values that reach so far get a logarithmic scale
+const SKEWED = 10; // times the median: values that reach so far get a scale that bends
 
 /** Options for `useLoad` that keep up with a study. */
 export const following = (study) => ({
@@ -30,6 +30,15 @@ export function ranked({ designs, objective: { name, goal } }) {
   return d3.sort(evaluated, (design) => (goal === "max" ? -1 : 1) * valueOf(design, name));
 }
 
+/** Plot's options for the colours' scale. */
+function axisFor(values, marks, { log }) {
+  const [[low = 0, high = 1], median] = [d3.extent([...values, ...marks]), d3.median(values)];
+  if (log && low > 0) return { type: "log", domain: [low, high] };
+  if (low < 0 || !(median > 0 && high > SKEWED * median)) return { type: "linear", domain: [low, high] };
+  const ticks = [0, median / 2, 2 * median, high / 2].map((tick) => +tick.toPrecision(1));
+  return { type: "symlog", constant: median / 2, domain: [0, high], ticks };
+}
+
 export function colouringOf({ objective, quantities, designs, baseline }, view) {
   const named = (name) => quantities.find((each) => each.name === name);
   const quantity = named(view.colour) ?? named(objective.name) ?? objective;
@@ -39,11 +48,10 @@ export function colouringOf({ objective, quantities, designs, baseline }, view) 
   const given = (own ? objective.threshold : base) ?? null;
   const threshold = Number.isFinite(+view.limit) ? +view.limit : given;
   const values = designs.map((design) => valueOf(design, quantity.name));
-  const [low = 0, high = 1] = d3.extent([...values, threshold, given]);
-  const log = low > 0 && (quantity.log || high > SKEWED * d3.median(values));
-  const scale = (log ? d3.scaleLog() : d3.scaleLinear()).domain([low, high]);
-  const merit = (value) => (goal === "max" ? scale(value) : 1 - scale(value));
-  const bar = merit(threshold);
+  const axis = axisFor(values, [threshold, given], quantity);
+  const { apply: share, invert } = Plot.scale({ x: { ...axis, range: [0, 1] } });
+  const merit = (value) => (goal === "max" ? share(value) : 1 - share(value));
+  const bar = threshold === null ? 0 : merit(threshold);
   const passes = (value) =>
     value !== null && (threshold === null || (goal === "max" ? value >= threshold : value <= threshold));
   function fill(value) {
@@ -51,5 +59,5 @@ export function colouringOf({ objective, quantities, designs, baseline }, view) 
     if (threshold === null) return PLAIN(merit(value));
     return passes(value) ? WITHIN((merit(value) - bar) / (1 - bar) || 0) : BEYOND(1 - merit(value) / bar);
   }
-  return { quantity, goal, threshold, isBaseline: threshold === base, values, scale, passes, fill };
+  return { quantity, goal, threshold, isBaseline: threshold === base, values, axis, share, invert, passes, fill };
 }

@@ -77,7 +77,7 @@ function Preview({ preview: { plan, examples, area, estimate }, isSample }) {
   const { seconds, simulations, cores, each } = estimate;
   return html`
     <${SitePlan} plan=${plan} wide />
-    ${isSample && html`<p class="notice">This is a sample site, until a drawing has the role of the plot.</p>`}
+    ${isSample && html`<p class="notice">A sample site, until a drawing is the plot.</p>`}
     <div>
       <p class="quiet">Designs like these, of ${[...new Set(area)].map(number).join(" to ")} m²:</p>
       <div class="examples">

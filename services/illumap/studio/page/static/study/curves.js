@@ -14,7 +14,7 @@ function curve(points, y, axis, base, width) {
     width,
     height: 220,
     x: { ...AXIS, label: "Evaluations", zero: true, tickFormat: "~s" },
-    y: { ...AXIS, grid: true, nice: true, ...axis },
+    y: { ...AXIS, grid: true, nice: true, tickFormat: number, ...axis },
     marks: [
       Plot.ruleY([base], { strokeDasharray: "4 3" }),
       Plot.text([base], { y: Plot.identity, text: () => "baseline", frameAnchor: "right", dy: -7 }),

@@ -27,7 +27,7 @@ export function Score({ study, link }) {
       </tr>
     `;
   return html`
-    <section class="card">
+    <section class="card score">
       <h2>The best network</h2>
       <${Loaded} from=${useLoad(`/studies/${study.id}/score`, following(study))}>
         ${(score) => html`

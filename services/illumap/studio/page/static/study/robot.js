@@ -5,12 +5,12 @@ import { Figure, Loaded, plot } from "../widgets.js";
 
 function drawn({ size, start, walls }, path, width) {
   const side = Math.min(width, 560);
-  const [end, range] = [path.at(-1), { domain: [0, size], labelAnchor: "center", labelArrow: "none" }];
+  const [end, range] = [path.at(-1), { domain: [0, size], labelAnchor: "center", labelArrow: "none", ticks: 5 }];
   const ends = [start, end];
   return plot({
     width: side,
     height: side,
-    margin: 44,
+    margin: 52,
     marginTop: 10,
     marginRight: 10,
     ariaLabel: "The robot's path",
