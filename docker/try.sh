@@ -8,7 +8,14 @@ token=$(openssl rand -hex 16) logs=$(mktemp -d) services=(studio search surrogat
 limits=(--ulimit nofile=4096:4096 --ulimit nproc=4096:4096)  # buildah's defaults may be more than it can set
 settings=(--env "ILLUMAP_TOKEN=$token" --env "ILLUMAP_DATABASE_URL=$ILLUMAP_DATABASE_URL" --env ILLUMAP_AUTO_MIGRATE=false)
 declare -A containers
-trap 'kill $(jobs -p) 2>/dev/null; wait; buildah rm "${containers[@]}" >/dev/null; echo "The logs are in $logs"' EXIT
+
+finish() {
+    for job in $(jobs -p); do kill -- "-$job" || true; done
+    wait
+    buildah rm "${containers[@]}" >/dev/null
+    echo "The logs are in $logs"
+}
+trap finish EXIT
 
 for i in "${!services[@]}"; do
     service=${services[i]}
@@ -19,6 +26,7 @@ for i in "${!services[@]}"; do
 done
 
 buildah run "${settings[@]}" "${containers[search]}" illumap migrate
+set -m  # a process group for each, since buildah alone leaves its children running
 for i in "${!services[@]}"; do
     service=${services[i]}
     read -ra command < <(buildah inspect --format '{{range .OCIv1.Config.Cmd}}{{.}} {{end}}{{println}}' "${containers[$service]}")
@@ -27,6 +35,7 @@ for i in "${!services[@]}"; do
     [[ $service == studio ]] ||
         buildah run "${settings[@]}" "${containers[$service]}" illumap worker "$service" 2>"$logs/$service-worker" &
 done
+set +m
 
 buildah run --env "ILLUMAP_TOKEN=$token" --env "ILLUMAP_URL=http://127.0.0.1:$PORT" "${containers[studio]}" python -c '
 import os
