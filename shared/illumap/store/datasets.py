@@ -6,8 +6,8 @@ import sqlalchemy as sa
 
 from illumap.contracts.evolution import Contents, Dataset
 from illumap.store.database import Row, insert, now
-from illumap.store.new_training import datasets
 from illumap.store.records import digest
+from illumap.store.tables import datasets
 
 
 def id_of(contents: Contents, data: bytes) -> str:

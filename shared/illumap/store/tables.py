@@ -122,6 +122,63 @@ maps = _work(
     sa.Column("result", Json),
 )
 
+probe_sets = sa.Table(
+    "probe_sets",
+    metadata,
+    sa.Column("id", sa.String, primary_key=True),
+    _column("created", sa.Double),
+    _column("summary", Json),
+    _column("data", sa.LargeBinary),
+)
+
+phenotype_sets = _work(
+    "phenotype_sets",
+    sa.Column("probes", sa.String, sa.ForeignKey("probe_sets.id"), nullable=False, index=True),
+    sa.Column("result", Json),
+)
+
+# Apart from the set, whose row is written several times.
+phenotype_data = sa.Table(
+    "phenotype_data",
+    metadata,
+    sa.Column("id", sa.String, sa.ForeignKey("phenotype_sets.id", ondelete="CASCADE"), primary_key=True),
+    _column("data", sa.LargeBinary),  # the networks' JSON until the set is done, and then their phenotypes
+)
+
+datasets = sa.Table(
+    "datasets",
+    metadata,
+    sa.Column("id", sa.String, primary_key=True),
+    _column("created", sa.Double),
+    _column("contents", Json),
+    _column("data", sa.LargeBinary),  # float32 rows: the encoded inputs, then the target
+)
+
+trainings = _work(
+    "trainings",
+    _study_id(index=True),
+    _column("request", sa.LargeBinary),  # JSON, as is the result; too large to read at every look
+    sa.Column("result", sa.LargeBinary),
+)
+
+# The network of each sample of an evolution.
+evolved = sa.Table(
+    "evolved",
+    metadata,
+    _study_id(primary_key=True),
+    sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
+    _column("network", sa.LargeBinary),
+    sa.Column("phenotype", sa.LargeBinary),  # after the brief training, if KPLS assists
+)
+
+stars = sa.Table(
+    "stars",
+    metadata,
+    _study_id(primary_key=True),
+    sa.Column("key", sa.String, primary_key=True),  # a sample's id, or MAP-CELL of a prediction
+    _column("created", sa.Double),
+)
+
 idempotency_keys = sa.Table(
     "idempotency_keys",
     metadata,

@@ -12,8 +12,8 @@ from illumap.errors import Refusal
 from illumap.jobs.job import Job
 from illumap.phenotype.sampling import jobs, records
 from illumap.settings import Settings
-from illumap.store.new_sampling import phenotype_data, phenotype_sets
 from illumap.store.records import find
+from illumap.store.tables import phenotype_data, phenotype_sets
 from support import problem
 
 WIRED = {"kind": "dcgpann", "inputs": 1, "functions": ["sum"], "connections": [[0]], "weights": [[1]], "biases": [0]}

@@ -10,7 +10,7 @@ from illumap.contracts.networks import Network
 from illumap.contracts.phenotypes import MAX_SECONDS, MAX_WORK, Batch, Comparing, Sampling
 from illumap.errors import Refusal
 from illumap.phenotype.sampling.records import phenotypes_of, rows_of
-from illumap.store.new_sampling import phenotype_sets
+from illumap.store.tables import phenotype_sets
 from illumap.web.app import context
 from illumap.web.replies import done
 

@@ -12,7 +12,7 @@ from illumap.errors import Refusal
 from illumap.jobs.job import Handler, Job
 from illumap.phenotype.networks.running import Plan
 from illumap.phenotype.sampling.records import rows_of
-from illumap.store.new_sampling import phenotype_data, phenotype_sets
+from illumap.store.tables import phenotype_data, phenotype_sets
 
 LOOK_SECONDS = 1
 

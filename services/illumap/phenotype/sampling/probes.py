@@ -15,9 +15,8 @@ from illumap.phenotype.sampling.records import check_size, rows_of, save_probes,
 from illumap.phenotype.sampling.thinning import thinned
 from illumap.predictor.cells import Cells
 from illumap.predictor.files import File
-from illumap.store.new_sampling import probe_sets
-from illumap.store.new_training import datasets
 from illumap.store.records import find
+from illumap.store.tables import datasets, probe_sets
 from illumap.web.app import context
 from illumap.web.replies import claim
 

@@ -8,8 +8,8 @@ from illumap.arrays import Floats, pack, unpack
 from illumap.contracts.phenotypes import MAX_PROBE_VALUES, MAX_PROBES, ProbeSet
 from illumap.errors import Refusal
 from illumap.store.database import Row, insert, now
-from illumap.store.new_sampling import phenotype_data, probe_sets
 from illumap.store.records import digest, find
+from illumap.store.tables import phenotype_data, probe_sets
 
 
 def check_size(count: int, inputs: int) -> None:

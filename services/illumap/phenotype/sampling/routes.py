@@ -48,8 +48,8 @@ from illumap.phenotype.sampling import probes, records
 from illumap.phenotype.sampling.batches import compared, inputs_of, sample_now
 from illumap.predictor.files import TABLES, File
 from illumap.store.database import insert
-from illumap.store.new_sampling import phenotype_data, phenotype_sets, probe_sets
 from illumap.store.records import digest, find, page
+from illumap.store.tables import phenotype_data, phenotype_sets, probe_sets
 from illumap.web.app import context
 from illumap.web.bodies import form_fields, has_file, json_fields, takes, validated
 from illumap.web.parsing import check_counts

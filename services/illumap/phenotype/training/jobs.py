@@ -9,8 +9,8 @@ import sqlalchemy as sa
 from illumap.context import Context
 from illumap.contracts.evolution import Contents, TrainingRequest
 from illumap.jobs.job import Handler, Job
-from illumap.store.new_training import datasets, trainings
 from illumap.store.records import find
+from illumap.store.tables import datasets, trainings
 
 if TYPE_CHECKING:
     from illumap.phenotype.training.parts import Parts

@@ -27,9 +27,8 @@ from illumap.phenotype.training.reading import read_dataset
 from illumap.predictor.files import File
 from illumap.store import datasets as stored
 from illumap.store.database import Row
-from illumap.store.new_training import datasets, trainings
 from illumap.store.records import digest, find, page
-from illumap.store.tables import idempotency_keys, studies
+from illumap.store.tables import datasets, idempotency_keys, studies, trainings
 from illumap.web.app import context
 from illumap.web.bodies import form_fields, takes, validated
 from illumap.web.openapi import file_of

@@ -8,8 +8,8 @@ from illumap.contracts.definitions import StudyRequest
 from illumap.contracts.evolution import Encoding, Evolution
 from illumap.search.problems.evolve import sized
 from illumap.store.database import Row
-from illumap.store.new_training import datasets, evolved
 from illumap.store.records import find
+from illumap.store.tables import datasets, evolved
 
 
 def encoding_of(store: sa.Engine, evolution: Evolution) -> Encoding:

@@ -15,8 +15,8 @@ from illumap.errors import Refusal
 from illumap.search.evolution import networks
 from illumap.search.problems.evolve import EVOLVE, sized
 from illumap.store import datasets as stored
-from illumap.store.new_training import datasets, evolved
 from illumap.store.records import find
+from illumap.store.tables import datasets, evolved
 
 PART_BYTES = MAX_LINE_BYTES // 2
 AT_ONCE = 100  # networks, which may be far larger than designs

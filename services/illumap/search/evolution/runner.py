@@ -19,8 +19,7 @@ from illumap.search.evolution import networks
 from illumap.search.evolution.breeding import Brood, breed
 from illumap.search.runners.runner import TURN_SECONDS, Runner
 from illumap.store.database import Row
-from illumap.store.new_training import evolved, trainings
-from illumap.store.tables import idempotency_keys
+from illumap.store.tables import evolved, idempotency_keys, trainings
 
 COMPONENTS = 3  # of KPLS
 

@@ -13,8 +13,8 @@ from illumap.search.portraits import Portraits
 from illumap.search.routes.results import predictions_of
 from illumap.store import tables
 from illumap.store.database import insert, now
-from illumap.store.new_studio import stars
 from illumap.store.records import find
+from illumap.store.tables import stars
 from illumap.web.app import context
 
 blueprint = APIBlueprint("stars", __name__, tag="Designs and stars")
