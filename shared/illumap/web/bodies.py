@@ -56,4 +56,8 @@ def _inlined(kind: type[BaseModel]) -> dict[str, Any]:
     """A schema with its nested ones written in place."""
     schema = kind.model_json_schema(ref_template="{model}")
     nested = schema.pop("$defs", {})
-    return json.loads(json.dumps(schema), object_hook=lambda node: nested[node["$ref"]] if "$ref" in node else node)
+
+    def inline(part: Any) -> Any:
+        return json.loads(json.dumps(part), object_hook=lambda n: inline(nested[n["$ref"]]) if "$ref" in n else n)
+
+    return inline(schema)

@@ -52,10 +52,13 @@ from illumap.store.records import digest, find, page
 from illumap.store.tables import phenotype_data, phenotype_sets, probe_sets
 from illumap.web.app import context
 from illumap.web.bodies import form_fields, has_file, json_fields, takes, validated
+from illumap.web.openapi import file_of
 from illumap.web.parsing import check_counts
 from illumap.web.replies import awaited, claim, done, next_path, wait_until
 
 NETWORK_FILES = "An .onnx or .json file; repeat the field for each network"
+
+NPY = "application/octet-stream"
 
 blueprint = APIBlueprint("sampling", __name__)
 _samplers = BoundedSemaphore(MAX_SAMPLERS)
@@ -111,6 +114,7 @@ def read_probes(id: str) -> ProbeSet:
 @blueprint.get("/probes/<id>/rows")
 @blueprint.input(Format, "query", arg_name="query")
 @blueprint.output(ProbeRows)
+@blueprint.doc(responses=file_of(NPY))
 def read_rows(id: str, query: Format) -> Response:
     """The probes themselves"""
     return _reply(query, rows=records.rows_of(context().store, id))
@@ -132,7 +136,7 @@ def delete_probes(id: str) -> str:
 @blueprint.post("/phenotypes")
 @blueprint.input(Format, "query", arg_name="query")
 @blueprint.output(Phenotypes)
-@blueprint.doc(extensions=takes(Sampling, SamplingForm, NETWORK_FILES))
+@blueprint.doc(responses=file_of(NPY), extensions=takes(Sampling, SamplingForm, NETWORK_FILES))
 @_turn()
 def sample(query: Format) -> Response:
     """Run networks on probes"""
@@ -143,7 +147,7 @@ def sample(query: Format) -> Response:
 @blueprint.post("/phenotypes/distances")
 @blueprint.input(Format, "query", arg_name="query")
 @blueprint.output(Distances)
-@blueprint.doc(extensions=takes(DistanceRequest))
+@blueprint.doc(responses=file_of(NPY), extensions=takes(DistanceRequest))
 @_turn()
 def distances(query: Format) -> Response:
     """The distances between networks' phenotypes"""
@@ -223,6 +227,7 @@ def read_set(id: str, query: Wait) -> PhenotypeSet:
 @blueprint.get("/phenotype-sets/<id>/phenotypes")
 @blueprint.input(Format, "query", arg_name="query")
 @blueprint.output(Phenotypes)
+@blueprint.doc(responses=file_of(NPY))
 @_turn()
 def read_phenotypes(id: str, query: Format) -> Response:
     """A set's phenotypes"""
@@ -263,7 +268,7 @@ def _reply(query: Format, **arrays: Floats) -> Response:
         return _json(arrays, "ask with ?format=npy")
     (array,) = arrays.values()
     np.save(file := io.BytesIO(), array, allow_pickle=False)
-    return Response(file.getvalue(), mimetype="application/octet-stream")
+    return Response(file.getvalue(), mimetype=NPY)
 
 
 def _json(arrays: dict[str, Any], remedy: str) -> Response:
