@@ -1,9 +1,13 @@
 """The page in headless Chromium: how soon a map of 1,024 elites is usable, and what an open page costs a study."""
 
-import shutil
+import os
+import re
 import statistics
+import subprocess
 import sys
+import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +18,14 @@ from illumap.cli.plan import Plan
 from local import serving
 
 CORNER = Path(__file__).parent.parent / "examples/corner/study.toml"
-FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+FLAGS = [
+    "--no-first-run",
+    "--disable-sync",
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-background-networking",
+    "--disable-component-update",
+]
 BINS = 32
 REPEATS = 3
 STUDIES = {
@@ -23,6 +34,23 @@ STUDIES = {
 }
 CHARTS = "() => performance.getEntriesByType('resource').filter(each => each.name.endsWith('/chart')).length"
 PAINTED = "() => new Promise(resolve => requestAnimationFrame(() => setTimeout(resolve)))"
+
+
+@contextmanager
+def chromium():
+    """Not started by Playwright, which would put it in a process group that the system schedules apart."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as profile, sync_playwright() as driver:
+        command = ["chromium", "--headless", "--remote-debugging-port=0", f"--user-data-dir={profile}", *FLAGS]
+        command += ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
+        log = Path(profile, "log")
+        with log.open("w") as errors, subprocess.Popen(command, stderr=errors) as process:
+            try:
+                while not (address := re.search(r"ws://\S+(?=\n)", log.read_text())):
+                    assert process.poll() is None, log.read_text()
+                    time.sleep(0.1)
+                yield driver.chromium.connect_over_cdp(address[0])
+            finally:
+                process.terminate()
 
 
 def full_map(client, fields, seed):
@@ -63,8 +91,8 @@ def opening(browser, client):
 
 
 def browser_seconds():
-    chromium = [each for each in psutil.Process().children(recursive=True) if "chrom" in each.name()]
-    return sum(sum(each.cpu_times()[:2]) for each in chromium)
+    family = [each for each in psutil.Process().children(recursive=True) if "chrom" in each.name()]
+    return sum(sum(each.cpu_times()[:2]) for each in family)
 
 
 def watching(browser, client):
@@ -95,8 +123,7 @@ def watching(browser, client):
 
 
 if __name__ == "__main__":
-    with serving("--workers", "1") as (client, _), sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS)
+    with serving("--workers", "1") as (client, _), chromium() as browser:
         for part in (opening, watching):
             if part.__name__ in (sys.argv[1:] or [part.__name__]):
                 part(browser, client)
