@@ -14,9 +14,9 @@ from illumap.jobs.heartbeat import Heartbeat
 from illumap.jobs.job import Handler, Job, Superseded
 from illumap.settings import Settings
 from illumap.store import tables
-from illumap.store.database import OUTAGES, REVISION, connect, now
+from illumap.store.database import OUTAGES, REVISION, connect, end_frozen_sessions, now
 from illumap.store.records import find
-from support import BOWL, Server, bowl
+from support import BOWL, Server, bowl, eventually
 
 models = tables.models
 
@@ -81,6 +81,24 @@ def test_a_frozen_process_loses_its_locks_and_meets_an_outage_when_it_wakes(cont
             job.update(frozen, state="done")
     assert find(other, models, "a").state == "running"
     other.dispose()
+
+
+@pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
+def test_so_does_one_that_froze_halfway_through_a_statement(context):
+    job = submit(context)
+    with context.store.connect() as frozen, ThreadPoolExecutor(1) as pool:
+        job.update(frozen, reason="frozen")
+        libpq = frozen.connection.driver_connection.pgconn
+        libpq.enter_pipeline_mode()
+        libpq.send_query_params(b"SELECT 1", None)
+        libpq.send_flush_request()
+        libpq.flush()
+        write = pool.submit(job.set, state="running")
+        try:
+            eventually(lambda: end_frozen_sessions(context.store, 0.2) or write.done(), seconds=25)
+        finally:
+            frozen.invalidate()
+    assert write.result().reason is None
 
 
 def test_only_the_latest_attempt_writes_and_only_once(context):

@@ -15,7 +15,7 @@ from illumap.jobs import status, worker
 from illumap.jobs.job import Handler
 from illumap.settings import Settings
 from illumap.store.records import find
-from illumap.store.tables import models
+from illumap.store.tables import models, workers
 from support import eventually
 
 
@@ -31,7 +31,7 @@ def context(database_url, monkeypatch):
 @contextmanager
 def working(context, run):
     stop = threading.Event()
-    options = {"timeout": 1, "stop": stop}
+    options = {"timeout": 3, "stop": stop}
     thread = threading.Thread(target=worker.work, args=[context.store, [Handler("test", models, run)]], kwargs=options)
     thread.start()
     try:
@@ -39,7 +39,10 @@ def working(context, run):
     finally:
         stop.set()
         thread.join()
+        DBOS.delete_workflows([job.workflow_uuid for job in jobs(context)])  # or a thread may wait for a successor
         DBOS.destroy(destroy_registry=True)
+        # While the database is still there; without it they would keep this process from ending.
+        eventually(lambda: not any(each.name.startswith("dbos-executor") for each in threading.enumerate()))
 
 
 def submit(context, id, **options):
@@ -69,7 +72,7 @@ def test_jobs_run_in_a_fair_order_none_is_stranded_and_none_is_kept(context, mon
     ran = []
 
     def run(job):
-        assert request_id.get() == f"for-{job.id}"
+        assert request_id.get() == (None if job.id == "dropped" else f"for-{job.id}")
         if job.id == "blocked" and "single" not in ran:
             raise Unavailable("its service is down")
         ran.append(job.id)
@@ -77,7 +80,12 @@ def test_jobs_run_in_a_fair_order_none_is_stranded_and_none_is_kept(context, mon
 
     with working(context, run):
         eventually(lambda: not jobs(context))
-    assert ran == ["stranded", "single", "blocked", "behind"]
+        with context.store.begin() as connection:  # as if the store had failed just after this worker's claim
+            context.queues.submit(connection, "test", models, "dropped", request={})
+            own = sa.select(workers.c.id).scalar_subquery()
+            connection.execute(context.jobs.update().values(status="PENDING", executor_id=own))
+        eventually(lambda: find(context.store, models, "dropped").state == "done")
+    assert ran == ["stranded", "single", "blocked", "behind", "dropped"]
     assert find(context.store, models, "broken").state == "failed"
 
 
@@ -104,7 +112,6 @@ def test_a_result_waits_out_an_outage_and_a_stop_is_not_held_against_a_job(conte
         eventually(lambda: "long" in ran)
         stop()
         left = [(job.status, job.recovery_attempts) for job in jobs(context) if "/long/" in job.workflow_uuid]
-        DBOS.delete_workflows([job.workflow_uuid for job in jobs(context)])  # or its thread waits for a successor
         released.set()
     assert (ran, len(failures), find(context.store, models, "short").state) == (["short", "long"], 3, "done")
     assert left == [("ENQUEUED", 0)]

@@ -4,6 +4,7 @@ import contextvars
 import logging
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
@@ -13,10 +14,10 @@ from dbos import DBOS, DBOSPortableJSONSerializer
 from illumap.contracts.tracing import request_id
 from illumap.errors import Refusal, Unavailable
 from illumap.jobs import status
-from illumap.jobs.heartbeat import Heartbeat, best_served
+from illumap.jobs.heartbeat import BEATS_A_TIMEOUT, Heartbeat, best_served
 from illumap.jobs.job import Handler, Job, Superseded
 from illumap.jobs.queues import APPLICATION, BEHIND, VERSION, WORKFLOW, Queues
-from illumap.store.database import OUTAGES, RETRY_SECONDS, patiently, trouble
+from illumap.store.database import OUTAGES, RETRY_SECONDS, end_frozen_sessions, patiently, trouble
 
 MAX_STARTS = 6  # of one job, so that it can't crash workers for ever
 FIRST_LOOK_SECONDS = 0.004  # DBOS frees a slot just after its job has returned
@@ -63,7 +64,8 @@ class _Worker:
         self._queues = Queues(store, migrate=False)
         # A job names the queue that it was first put on.
         self._by_queue = {queue: handler for handler in handlers for queue in (handler.queue, *handler.ranking)}
-        self._running: dict[str, list[Job]] = {handler.queue: [] for handler in handlers}
+        self._running: dict[str, list[str]] = {handler.queue: [] for handler in handlers}
+        self._idle: Counter[str] = Counter()
         self._changed, self._pause = threading.Event(), FIRST_LOOK_SECONDS
         self.heartbeat = Heartbeat(store, list(self._running), timeout=timeout)
 
@@ -72,13 +74,13 @@ class _Worker:
         def workflow(queue: str, id: str, attempt: int, request: str | None) -> None:
             handler = self._by_queue[queue]
             job, own_id = Job(self._store, handler.table, id, attempt), DBOS.workflow_id or ""
-            self._running[handler.queue].append(job)
+            self._running[handler.queue].append(own_id)
             self._changed.set()
             try:
                 # A job is run again from its start, so it needs no step's checkpoint, and none of DBOS's context.
                 contextvars.Context().run(patiently, lambda: self._run(handler, job, own_id, request))
             finally:
-                self._running[handler.queue].remove(job)
+                self._running[handler.queue].remove(own_id)
                 self._changed.set()
 
         # `look_for_jobs` stands in for DBOS's polls, which take more queries and go on while the worker is full.
@@ -102,9 +104,15 @@ class _Worker:
 
     def keep_house(self) -> None:
         now = self.heartbeat.beat()
+        end_frozen_sessions(self._store, self._timeout)
         if dead := self.heartbeat.dead(status.holders(self._store)):
             log.warning("Taking back the jobs of the silent workers %s", ", ".join(dead))
             DBOS.recover_workflows(dead)
+        # DBOS drops a job that it has claimed if the store fails just then.
+        idle = set(status.held_by(self._store, self.heartbeat.id)).difference(*self._running.values())
+        self._idle = Counter({workflow: self._idle[workflow] + 1 for workflow in idle})
+        if dropped := [workflow for workflow, beats in self._idle.items() if beats > BEATS_A_TIMEOUT]:
+            self._queues.resume(dropped)
         for handler in self._handlers:
             if handler.ranking and best_served(self._store, handler.ranking, timeout=self._timeout) == handler.queue:
                 _adopt(handler)

@@ -51,7 +51,8 @@ def connect(settings: Settings) -> sa.Engine:
             url,
             pool_size=IDLE_CONNECTIONS,
             max_overflow=MAX_CONNECTIONS - IDLE_CONNECTIONS,
-            connect_args={name: value for name, value in LIBPQ.items() if name not in url.query},
+            connect_args={name: value for name, value in LIBPQ.items() if name not in url.query}
+            | {"application_name": "illumap"},
         )
         sa.event.listen(store, "connect", partial(_configure_postgresql, FROZEN_TIMEOUTS * settings.heartbeat_timeout))
         sa.event.listen(store, "checkout", partial(_ping_if_idle, store.dialect))
@@ -85,6 +86,17 @@ def trouble(outage: Exception) -> str:
         fault = "is full" if _code(cause) in NO_SPACE else f"is full or failing ({cause})"
         return f"the store's disk {fault}; make room on it, and the work goes on by itself"
     return f"the store can't be used now: {' '.join(str(cause).split())}"
+
+
+def end_frozen_sessions(store: sa.Engine, heartbeat_timeout: float) -> None:
+    """Takes back the locks of a process that stopped halfway through sending a statement, which is never idle."""
+    if store.dialect.name != "sqlite":
+        query = sa.text(
+            "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = 'illumap' "
+            "AND datname = current_database() AND usename = current_user AND state = 'active' "
+            "AND wait_event = 'ClientRead' AND extract(epoch FROM clock_timestamp() - state_change) > :seconds"
+        )
+        read(store, query, seconds=FROZEN_TIMEOUTS * heartbeat_timeout)
 
 
 def insert(connection: sa.Connection, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
