@@ -143,7 +143,7 @@ class Cluster(ExitStack):
             return connection.scalar(sa.select(sa.func.count()).select_from(table).where(*conditions))
 
     def _answers(self, service):
-        with suppress(requests.ConnectionError), session() as http:
+        with suppress(requests.ConnectionError, requests.Timeout), session() as http:
             return http.get(f"{self.url(service)}/readyz", timeout=60).ok
 
     def _reserve_port(self):

@@ -18,6 +18,8 @@ from pathlib import Path
 import numpy as np
 
 from cluster import BOWL, DATABASES, Cluster, bowl, session, until
+from illumap.cfd.engines import AUTO
+from illumap.jobs.heartbeat import serving
 from illumap.store import tables
 
 SPEED_UP = 28 / 32
@@ -102,9 +104,8 @@ def workers(cluster, count, budget, seconds):
 
 def start_sleepers(cluster, count, seconds):
     command = [sys.executable, Path(__file__).with_name("sleeper.py"), str(seconds)]
-    before = cluster.count(tables.workers, tables.workers.c.beat > 0)
     sleepers = [cluster.start(command) for _ in range(count)]
-    until(lambda: cluster.count(tables.workers, tables.workers.c.beat > 0) >= before + count, "the workers")
+    until(lambda: len(serving(cluster.store, AUTO["cpu"], timeout=60)) >= count, "the workers")
     return sleepers
 
 

@@ -71,7 +71,8 @@ def faults_of(url, known, *, paths, examples, seed, thorough):
         "cache": {"enabled": False},
         "generation": {"max-examples": examples, "no-shrink": True, "database": "none"},
         # The coverage phase would build 2,000 polygons of 10,000 points each; limits.py tries the sizes.
-        "phases": {phase: {"enabled": False} for phase in ("coverage", "stateful", "examples")},
+        "phases": {phase: {"enabled": False} for phase in ("coverage", "stateful", "examples")}
+        | {"fuzzing": {"extra-data-sources": {"responses": False}}},  # or it would delete what it finds listed
         "checks": {"enabled": False, **{name: {"enabled": True} for name in [*CHECKED, "no_server_error"]}},
     }
     with session() as http:
@@ -81,6 +82,8 @@ def faults_of(url, known, *, paths, examples, seed, thorough):
     for event in from_schema(schema.include(path_regex=paths)).execute():
         if isinstance(event, events.NonFatalError):
             yield event.label, f"it could not be tried: {event.value!r}", ""
+        elif isinstance(event, events.Interrupted):
+            raise KeyboardInterrupt
         elif isinstance(event, events.FatalError):
             raise event.exception
         elif isinstance(event, events.ScenarioFinished):
@@ -118,7 +121,7 @@ def run(services, database, *, paths, examples, seed, short):
             cluster.serve(service)
         known, statuses, seen = furnish(cluster, workers=not short), Counter(), Counter()
         schemathesis.hook("before_call")(lambda _, case, kwargs: steer(case, known))
-        schemathesis.hook("after_call")(lambda _, case, response: statuses.update([f"{response.status_code // 100}xx"]))
+        schemathesis.hook("after_call")(lambda _, case, response: statuses.update([response.status_code]))
         options = {"paths": paths, "examples": examples, "seed": seed, "thorough": not short}
         for service in services[: 1 if short else None]:
             find = faults_of_protocols if service == "studio" else faults_of
@@ -130,7 +133,7 @@ def run(services, database, *, paths, examples, seed, short):
         errors = Counter(re.findall(r"(?m)^  File .*\n(?:    .*\n)*(?=(\w[\w.]*: .{0,200}))", cluster.log.read_text()))
         print(*(f"{count} x {error}" for error, count in errors.items()), sep="\n")
         print(f"{statuses.total():,} requests, {dict(sorted(statuses.items()))}; faults: {dict(seen) or 'none'}")
-        return bool(seen) or not statuses["2xx"]
+        return bool(seen) or not statuses[200]
 
 
 if __name__ == "__main__":

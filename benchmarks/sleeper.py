@@ -11,11 +11,11 @@ import numpy as np
 
 from illumap.cfd.engines import AUTO
 from illumap.cfd.masks import unpack_mask
+from illumap.context import Context
 from illumap.contracts.simulations import ThesisResult
 from illumap.jobs.job import Handler
 from illumap.jobs.worker import work
 from illumap.settings import Settings
-from illumap.store.database import connect
 from illumap.store.tables import simulations
 
 
@@ -30,5 +30,6 @@ def sleep(job):
 
 settings, stop = Settings(), threading.Event()
 signal.signal(signal.SIGTERM, lambda *_: stop.set())
-work(connect(settings), [Handler(AUTO["cpu"], simulations, sleep)], timeout=settings.heartbeat_timeout, stop=stop)
+handlers = [Handler(AUTO["cpu"], simulations, sleep)]
+work(Context(settings).store, handlers, timeout=settings.heartbeat_timeout, stop=stop)
 os._exit(0)

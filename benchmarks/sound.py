@@ -100,7 +100,9 @@ def furnish(cluster, *, workers):
     """Things to name in paths, by the word before the id. The workers that finish them are gone afterwards."""
     search, surrogate, cfd, phenotype = map(cluster.client, SERVICES[:4])
     (hall := cluster.folder / "hall.wkt").write_text("POLYGON ((0 0, 20 0, 20 20, 0 0))")
-    (table := cluster.folder / "table.csv").write_text("a,b,y\n" + "".join(f"{i},{i % 7},{i % 2}\n" for i in range(40)))
+    (table := cluster.folder / "table.csv").write_text(
+        "a,b,y\n" + "".join(f"{i % 11},{i % 7},{i % 2}\n" for i in range(40))
+    )
     told = search.create_study(**BOWL)
     designs = [dict(zip("abcd", row, strict=True)) for row in itertools.product([-0.5, 0.7], repeat=4)]
     told.add_samples([{"parameters": design, "values": bowl(design)} for design in designs])
