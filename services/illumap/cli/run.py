@@ -89,7 +89,9 @@ def _introduce(handle: StudyHandle, stack: Stack) -> None:
         gpus = f"{len(stack.gpus)} GPUs" if len(stack.gpus) > 1 else "the GPU"
         pace = f"in batches on {gpus}" if stack.gpus else f"{len(stack.solvers)} at a time"
         work = f"{runs(definition.budget, definition.simulation)}, {pace}"
-    if definition.reference.origin is None:
+    if definition.evolution:
+        work += f", bred with seed {definition.seed}"
+    elif definition.reference.origin is None:
         work += f", chosen by {definition.strategy.name} with seed {definition.seed}"
     console.print(f"{definition.name}: {work}.")
     if definition.designs and definition.reference.origin is None:

@@ -123,6 +123,7 @@ class Stack(ExitStack):
             threads=THREADS,
             connection_limit=CONNECTIONS,
             max_request_body_size=MAX_IMPORT_BYTES,
+            recv_bytes=2**18,  # each read is a round of the poll loop, and the default is 8 KiB
             asyncore_use_poll=True,
             ident="illumap",
         )
