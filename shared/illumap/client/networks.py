@@ -126,15 +126,21 @@ def _run_module(module: Any, probes: Any) -> Any:
     x = torch.from_numpy(probes).to(torch.empty(0) if like is None else like, copy=True)
     training = [part for part in module.modules() if part.training]
     try:
-        for part in training:
-            part.training = False
+        _set_training(training, False)
         with torch.no_grad():
             return module(x)
     except RuntimeError as error:
         raise Refusal(f"the module fails on probes of the shape {tuple(x.shape)}: {error}") from error
     finally:
-        for part in training:
-            part.training = True
+        _set_training(training, True)
+
+
+def _set_training(modules: list[Any], mode: bool) -> None:
+    for module in modules:
+        if "training" in (own := vars(module)):
+            own["training"] = mode  # torch's `__setattr__` takes longer than a small module's run
+        else:
+            module.training = mode  # a compiled module, for one, keeps it elsewhere
 
 
 def _computed(outputs: Any, count: int) -> dict[str, Any]:

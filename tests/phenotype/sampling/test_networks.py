@@ -182,6 +182,17 @@ def test_scikit_learns_perceptrons(client, rng):
     assert_allclose(client.phenotypes([regressor, classifier], x), expected, atol=1e-12)
 
 
+def test_a_module_that_keeps_its_mode_elsewhere_is_sampled_without_its_dropout(client, rng):
+    torch = pytest.importorskip("torch")
+
+    class Wrapped(torch.nn.Dropout):
+        training = property(lambda self: self.mode, lambda self, mode: vars(self).update(mode=mode))
+
+    module, x = Wrapped(), rng.normal(size=(50, 2))
+    assert_allclose(client.phenotypes([module], x), [x.ravel()], atol=1e-6)
+    assert module.training
+
+
 def test_any_torch_module_is_sampled_as_it_predicts_and_left_as_it_was(client, rng):
     torch = pytest.importorskip("torch")
 
