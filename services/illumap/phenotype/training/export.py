@@ -1,6 +1,7 @@
 """A network as an ONNX model that takes a table's own columns and answers in the target's own terms."""
 
-from itertools import count, groupby
+from collections.abc import Callable
+from itertools import count, groupby, product
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,8 @@ from illumap.phenotype.training.reading import CLIP
 OPSETS = {"": 15, "ai.onnx.ml": 2}
 IR_VERSION = 8
 OPERATORS = {"sigmoid": "Sigmoid", "tanh": "Tanh", "relu": "Relu", "elu": "Elu", "sum": "Identity"}
+CASES: list[Callable[[str], str]] = [str, str.lower, str.upper, str.capitalize, str.title]
+PADS = ("", " ", "  ")
 
 
 class _Graph:
@@ -76,7 +79,7 @@ def _encoded(graph: _Graph, column: Numbers | Category) -> str:
     """(rows, the column's width)"""
     cells = graph("Unsqueeze", column.name, [1])
     if isinstance(column, Category):
-        index = column.index
+        index = _spellings(column)
         keys: dict[str, Any] = {"keys_strings": list(index), "values_int64s": list(index.values()), "default_int64": -1}
         choices = graph("LabelEncoder", cells, domain="ai.onnx.ml", **keys)
         return graph("Cast", graph("Equal", choices, np.arange(column.width)), to=TensorProto.FLOAT)
@@ -86,6 +89,12 @@ def _encoded(graph: _Graph, column: Numbers | Category) -> str:
     missing = graph("IsNaN", scaled)
     filled = graph("Where", missing, np.float32(0), graph("Clip", scaled, np.float32(-CLIP), np.float32(CLIP)))
     return graph("Concat", filled, graph("Cast", missing, to=TensorProto.FLOAT), axis=1) if column.flagged else filled
+
+
+def _spellings(column: Category) -> dict[str, int]:
+    """Reading a table ignores case and the spaces around a cell. These opsets can't strip, so the forms are listed."""
+    forms = product(column.index.items(), CASES, PADS, PADS)
+    return {before + case(text) + after: i for (text, i), case, before, after in forms} | column.index
 
 
 def _forward(graph: _Graph, network: Dcgpann, values: str) -> str:
