@@ -109,6 +109,28 @@ def test_an_evolution_that_is_moved_and_extended_equals_one_that_ran_through(cli
     assert moved.network() == network
 
 
+def test_generations_that_are_stored_together_equal_those_stored_one_by_one(client):
+    together, singly = (evolved(client, assist="kpls", budget=budget, epochs=3) for budget in (32, 8))
+    for budget in (16, 24, 32):
+        singly.set_budget(budget)
+        singly.wait()
+    assert list(together.samples()) == list(singly.samples())
+
+
+def test_the_onnx_file_takes_a_choice_with_the_spaces_and_case_that_reading_ignores(client, tmp_path):
+    clean = table()
+    raw = clean.assign(wood=[f"{wood} " if i % 2 else f"  {wood}" for i, wood in enumerate(clean.wood)])
+    study = client.evolve(raw, target="height", budget=8)
+    study.wait()
+    path = study.download("network.onnx", tmp_path / "network.onnx")
+    expected, *same, unknown = (
+        onnx_on(path, each)[0].tolist()
+        for each in (clean, raw, clean.assign(wood=clean.wood.str.upper()), clean.assign(wood="elm"))
+    )
+    assert same == [expected, expected]
+    assert unknown != expected
+
+
 def test_a_damaged_export_is_refused(server, client):
     study = evolved(client, budget=8)
     header, part, first, *rest = map(

@@ -31,7 +31,8 @@ def train(job: Job) -> None:
             job.report(state="running")
             checked = time.monotonic()
 
-    trained = parts_of(job.store, request.dataset).train(request, meanwhile)
+    parts = parts_of(job.store, request.dataset)
+    trained = parts.train(request, parts.networks(request), meanwhile)
     job.set(state="done", result=trained.model_dump_json().encode())
 
 

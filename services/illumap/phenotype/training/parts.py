@@ -47,10 +47,12 @@ class Parts(NamedTuple):
             raise Refusal(f"there are {len(networks):,}; give at most {most:,}", field="networks")
         return networks
 
-    def train(self, request: TrainingRequest, meanwhile: Callable[[], None] = lambda: None) -> Trained:
+    def train(
+        self, request: TrainingRequest, networks: dcgp.Networks, meanwhile: Callable[[], None] = lambda: None
+    ) -> Trained:
         trained = sgd.train(
             request.grid,
-            self.networks(request),
+            networks,
             self.training,
             validation=self.validation,
             classifies=bool(self.encoding.classes),

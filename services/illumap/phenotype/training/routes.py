@@ -122,11 +122,12 @@ def train(body: TrainingRequest) -> Training:
     A short training comes back done, and is not kept.
     """
     parts, id = _parts(body.dataset), digest(VERSION, body)
-    work = len(parts.networks(body)) * body.grid.nodes * body.grid.arity * len(parts.training.y) * body.epochs
+    networks = parts.networks(body)
+    work = len(networks) * body.grid.nodes * body.grid.arity * len(parts.training.y) * body.epochs
     # The way through the queue would take longer than the training. But a crowd must not hold up the web process.
     if work <= QUICK and _training.acquire(blocking=False):
         try:
-            return Training(id=id, state="done", result=parts.train(body))
+            return Training(id=id, state="done", result=parts.train(body, networks))
         finally:
             _training.release()
     if body.study:

@@ -1,5 +1,6 @@
-"""An evolution's turn: a generation a step, stored in one transaction."""
+"""An evolution's turn: whole generations, as many to a transaction as are quick to breed."""
 
+import time
 from dataclasses import replace
 from typing import Any
 
@@ -22,6 +23,7 @@ from illumap.store.database import Row
 from illumap.store.tables import evolved, idempotency_keys, trainings
 
 COMPONENTS = 3  # of KPLS
+BULK_SECONDS = 0.1  # a small table's generation trains in less time than a commit takes
 
 
 class _Later(Exception):
@@ -34,45 +36,38 @@ class Evolving(Runner):
         assert self.definition.evolution
         self._id, self._evolution = study.id, self.definition.evolution
         self._grid = self._evolution.grid(networks.encoding_of(context.store, self._evolution))
+        self._weights: dict[int, dict[str, Any]] = {}  # rows of `evolved` that this step has read or bred
 
     def step(self, job: Job, study: Row) -> bool:
-        # Where a budget ended within a generation, that is bred again, so that an extension changes nothing.
-        generation, stored = divmod(study.samples, self._evolution.batch)
-        history, before = self.ledger.history(study.focus), slice(study.samples - stored)
-        history = replace(history, sampled=history.sampled[before], values=history.told(before))
+        new: list[trials.New] = []
+        self._weights.clear()
+        ends, is_waiting = time.monotonic() + BULK_SECONDS, False
         try:
-            brood = breed(self.definition, self._grid, history, self)
+            while (left := studies.unissued(study) - len(new)) and (not new or time.monotonic() < ends):
+                new += self._generation(study, left)
         except _Later:
-            return False
+            is_waiting = True
         except Refusal as refusal:
             if refusal.status != 404:
                 raise
-            return False  # a twin of this study or of this turn has just used the same work, and deleted it
-        places = range(stored, min(len(brood.parents), stored + studies.unissued(study)))
-        rows = [
-            {
-                "study_id": study.id,
-                "id": before.stop + i,
-                "network": brood.networks[i].tobytes(),
-                "phenotype": None if brood.phenotypes is None else brood.phenotypes[i].tobytes(),
-            }
-            for i in places
-        ]
+            is_waiting = True  # a twin of this study or of this turn has just used the same work, and deleted it
+        if not new:
+            return False
+        ids = range(study.samples, study.samples + len(new))
         spent = sa.select(trainings.c.id).where(trainings.c.study_id == study.id)
         with self.writing(job, study) as (connection, latest):
-            trials.add(connection, latest, [self._sample(brood, generation, i) for i in places])
-            connection.execute(evolved.insert(), rows)
-            connection.execute(idempotency_keys.delete().where(idempotency_keys.c.target.in_(spent)))
-            connection.execute(trainings.delete().where(trainings.c.study_id == study.id))
-        return True
+            trials.add(connection, latest, new)
+            connection.execute(evolved.insert(), [self._weights[id] for id in ids])
+            if not is_waiting:
+                connection.execute(idempotency_keys.delete().where(idempotency_keys.c.target.in_(spent)))
+                connection.execute(trainings.delete().where(trainings.c.study_id == study.id))
+        return not is_waiting
 
     def networks(self, ids: Ints) -> dcgp.Networks:
-        rows = networks.load(self.context.store, self._id, ids.tolist())
-        return dcgp.unpack(self._grid, b"".join(row.network for row in rows))
+        return dcgp.unpack(self._grid, b"".join(row["network"] for row in self._rows(ids.tolist())))
 
     def phenotypes(self, ids: Ints) -> Floats:
-        rows = networks.load(self.context.store, self._id, ids.tolist())
-        return np.array([np.frombuffer(row.phenotype, "<f4") for row in rows])
+        return np.array([np.frombuffer(row["phenotype"], "<f4") for row in self._rows(ids.tolist())])
 
     def train(self, networks: dcgp.Networks, **options: Any) -> Trained:
         fields = self._evolution.model_dump(include={"dataset", *Schedule.model_fields}) | options
@@ -91,6 +86,32 @@ class Evolving(Runner):
         prediction = surrogate.predict(model.id, at)
         surrogate.delete_model(model.id)
         return np.array(prediction.mean), np.array(prediction.std)
+
+    def _generation(self, study: Row, most: int) -> list[trials.New]:
+        """The next samples. They are in the ledger from here on, so they must reach the store."""
+        history = self.ledger.history(study.focus)
+        # Where a budget ended within a generation, that is bred again, so that an extension changes nothing.
+        generation, stored = divmod(len(history), self._evolution.batch)
+        before = slice(len(history) - stored)
+        history = replace(history, sampled=history.sampled[before], values=history.told(before))
+        brood = breed(self.definition, self._grid, history, self)
+        places = range(len(brood.parents))[stored:][:most]
+        new = [self._sample(brood, generation, i) for i in places]
+        ids = self.ledger.issue(np.array([trial.design for trial in new], float))
+        self.ledger.record(ids, [trial.outcome.values for trial in new if trial.outcome])
+        for id, i in zip(ids, places, strict=True):
+            self._weights[id] = {
+                "study_id": study.id,
+                "id": id,
+                "network": brood.networks[i].tobytes(),
+                "phenotype": None if brood.phenotypes is None else brood.phenotypes[i].tobytes(),
+            }
+        return new
+
+    def _rows(self, ids: list[int]) -> list[dict[str, Any]]:
+        if missing := [id for id in ids if id not in self._weights]:
+            self._weights |= {row.id: row._asdict() for row in networks.load(self.context.store, self._id, missing)}
+        return [self._weights[id] for id in ids]
 
     def _sample(self, brood: Brood, generation: int, i: int) -> trials.New:
         design = [generation, brood.parents[i].item()]
