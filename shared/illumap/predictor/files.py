@@ -12,7 +12,6 @@ import numpy as np
 from illumap.contracts.models import MAX_TABLE_CELLS, MAX_TABLE_ROWS, MAX_TEXT_CELLS
 from illumap.errors import Refusal
 from illumap.tabular import Table, read_table
-from illumap.workbooks import read_workbook
 
 TABLES = "a CSV, .xlsx or .npz file"
 SUMMARIES = ("total", "grand total", "sum", "mean", "average")
@@ -33,6 +32,8 @@ class File(NamedTuple):
         if self._suffix in OTHER_SPREADSHEETS:
             raise Refusal(f"{self._suffix} files are not read; save it as .xlsx or CSV", field="file")
         if self._suffix in (".xlsx", ".xlsm"):
+            from illumap.workbooks import read_workbook  # search's image lacks what it needs
+
             table = read_workbook(self.data, required, sheet=self.sheet, **limits)
         else:
             table = read_table(self.data, required, **limits)

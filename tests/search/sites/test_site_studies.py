@@ -178,12 +178,12 @@ def test_by_default_the_best_of_each_band_runs_again_even_if_its_simulation_is_l
 
 def test_an_estimate_starts_nothing_and_grows_with_the_work(client, study):
     before = len(list(client.studies())), len(list(client.simulations()))
-    base = client.estimate_study(problem="wind")
+    base = client.estimate_study(problem="wind", cores=1)
     assert base.simulations == 192 + 1
     assert client.estimate_study(problem="wind", cores=4).seconds == pytest.approx(base.seconds / 4, rel=0.02)
     winds = {"site": {"wind": [{"direction": 0}, {"direction": 90}, {"direction": 180}]}}
     assert client.estimate_study(problem="wind", simulation=winds).each.seconds > 2.5 * base.each.seconds
-    assert client.estimate_study(problem="wind", simulation={"fidelity": "fine"}).seconds > 10 * base.seconds
+    assert client.estimate_study(problem="wind", simulation={"fidelity": "fine"}, cores=1).seconds > 10 * base.seconds
     assert study.estimate().seconds == 0
     assert (len(list(client.studies())), len(list(client.simulations()))) == before
 
