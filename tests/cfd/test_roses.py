@@ -45,15 +45,22 @@ def test_a_file_that_writes_north_as_0_keeps_its_north_wind():
     assert rose.calm == 1 and list(weights(rose).values()) == approx([1 / 36] * 36)
 
 
-@pytest.mark.parametrize("sectors", [1, 8, 12, 16])
+@pytest.mark.parametrize("sectors", [4, 8, 12, 16])
 def test_rounded_directions_favour_no_sector(sectors):
     rose = wind_rose(epw((direction, 3) for direction in range(10, 361, 10)), sectors)
     assert weights(rose) == approx({360 * i / sectors: 1 / sectors for i in range(sectors)})
 
 
-@given(st.integers(1, 36), st.floats(0, 6.28))
+@pytest.mark.parametrize(("sectors", "expected"), [(1, {247.5: 1}), (2, {247.5: 5 / 7, 67.5: 2 / 7})])
+def test_a_rose_of_few_sectors_starts_at_the_prevailing_wind(sectors, expected):
+    assert weights(wind_rose(epw([(250, 3)] * 4 + [(200, 3), (70, 3), (100, 3)]), sectors)) == approx(expected)
+
+
+@given(st.integers(4, 36), st.floats(0, 6.28))
 def test_a_rose_of_rounded_directions_is_the_histogram_of_the_true_ones(sectors, prevailing):
-    true = np.degrees(np.random.default_rng(0).vonmises(prevailing, 1, 2000)) % 360
+    angles = np.linspace(0, 2 * np.pi, 3600)
+    cumulative = np.exp(np.cos(angles - prevailing)).cumsum()  # von Mises, by quantiles: a sample's noise reaches 0.01
+    true = np.degrees(np.interp((np.arange(2000) + 0.5) / 2000, cumulative / cumulative[-1], angles))
     expected, _ = np.histogram((true + 180 / sectors) % 360, sectors, (0, 360))
     found = weights(wind_rose(epw((round(direction, -1) or 360, 3) for direction in true), sectors))
     assert [found.get(360 * i / sectors, 0) for i in range(sectors)] == approx(expected / 2000, abs=0.01)

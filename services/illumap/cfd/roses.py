@@ -14,6 +14,7 @@ DIRECTION, SPEED = 20, 21
 MISSING = 999
 MAX_SPEED = 120  # m/s, above any that has been measured
 STEP = 10  # degrees, to which weather stations round
+FEW = 4  # sectors: fewer than this, counted from north, could miss every wind that there is
 
 
 def wind_rose(data: bytes, sectors: int) -> WindRose:
@@ -28,12 +29,13 @@ def wind_rose(data: bytes, sectors: int) -> WindRose:
         raise refusal(f"this has no wind: {calm.sum():,} records are calm and {missing.sum():,} are missing")
 
     directions, which, counts = np.unique(direction[blowing], return_inverse=True, return_counts=True)
-    shares = _shares(directions, sectors)
+    first = 0 if sectors >= FEW else _prevailing(directions, counts)
+    shares = _shares(directions, sectors, first)
     records, speeds = counts @ shares, np.bincount(which, speed[blowing]) @ shares
     used = np.flatnonzero(records)
     return WindRose(
         station=station,
-        wind=[Wind(direction=360 * i / sectors, weight=records[i] / records.sum()) for i in used],
+        wind=[Wind(direction=(first + 360 * i / sectors) % 360, weight=records[i] / records.sum()) for i in used],
         mean_speeds=(speeds[used] / records[used]).tolist(),
         records=len(speed),
         calm=int(calm.sum()),
@@ -41,14 +43,19 @@ def wind_rose(data: bytes, sectors: int) -> WindRose:
     )
 
 
-def _shares(directions: Floats, sectors: int) -> Floats:
+def _prevailing(directions: Floats, counts: np.ndarray) -> float:
+    """The middle of the fullest of 16 sectors."""
+    return 22.5 * int((counts @ _shares(directions, 16, 0)).argmax())
+
+
+def _shares(directions: Floats, sectors: int, first: float) -> Floats:
     """How much of each direction falls to each sector, (directions, sectors).
 
     A direction stands for all that round to it. Else sectors of 45° would get four and five steps of 10° by turns.
     """
     step = STEP if len(directions) > 18 and not (directions % STEP).any() else 1
     spread = directions[:, None] + step * ((np.arange(240) + 0.5) / 240 - 0.5)
-    sector = np.floor(spread * sectors / 360 + 0.5).astype(int) % sectors
+    sector = np.floor((spread - first) * sectors / 360 + 0.5).astype(int) % sectors
     return np.array([np.bincount(row, minlength=sectors) for row in sector]) / spread.shape[1]
 
 

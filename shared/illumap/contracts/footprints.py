@@ -94,7 +94,9 @@ class FootprintOptions(Form):
 
 
 class RoseOptions(Form):
-    sectors: int = Field(8, ge=1, le=MAX_DIRECTIONS, description="The first is centred on north.")
+    sectors: int = Field(
+        8, ge=1, le=MAX_DIRECTIONS, description="The first is centred on north, or of under 4 on the prevailing wind."
+    )
 
 
 class Frame(Reply):
