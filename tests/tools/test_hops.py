@@ -160,6 +160,11 @@ def test_bad_curves_are_refused_with_the_cause(solve):
     solve("simulate", Footprint={"{a}": [box(0, 0, 1, 1)]}, fails="not the path")
 
 
+def test_metres_drawn_in_a_model_of_millimetres_are_pointed_out(solve):
+    assert "only 0.04 m across" in solve("site", "Millimeters", Curves=box(0, 0, 40, 30)).warnings
+    assert not solve("site", "Meters", Curves=box(0, 0, 40, 30)).warnings
+
+
 def test_a_curve_that_hangs_rhino3dm_is_given_up(monkeypatch):
     curve = box(0, 0, 1, 1).Encode()
     data = base64.b64decode(curve["data"])
@@ -255,7 +260,8 @@ def test_elites_on_a_map_lie_where_the_dxf_has_them(solve, client, crs):
 def test_a_definition_evaluates_a_study(solve, client):
     inputs = {"Parameters": ["a", "b"], "Low": -1, "Objective": "cost", "Goal": "min", "Features": "sum", "Budget": 20}
     [id] = solve("study", **inputs, Run=True).flat("Study")
-    assert "no elite yet" in solve("elites", Study=id).warnings
+    for study in (id, f"{client.url}/#/studies/{id}/map?bins=4"):
+        assert "no elite yet" in solve("elites", Study=study).warnings
     while (asked := solve("ask", Study=id, Count=5)).flat("Ids"):
         assert not asked.is_cached and solve("ask", Study=id, Count=5) == asked
         names = asked.flat("ValueNames")

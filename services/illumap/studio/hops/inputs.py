@@ -11,13 +11,14 @@ from illumap.errors import Refusal
 from illumap.studio.hops.protocol import Call, Port
 from illumap.web.app import context
 
-STUDY = Port("Study", "Text", "Its id.")
+STUDY = Port("Study", "Text", "Its id, or the address of its page.")
 SETTINGS = Port("Settings", "Text", "Lines of TOML with any other field. They override the inputs.", "list", "")
 
 
 def id_in(call: Call, name: str) -> str:
-    if not re.fullmatch(ID_PATTERN, id := call[name].strip()):
-        raise Refusal(f"{id[:80]!r} is not an id", field=name)
+    id = re.sub(r"\Ahttp\S*#/studies/(\w+).*", r"\1", call[name].strip())
+    if not re.fullmatch(ID_PATTERN, id):
+        raise Refusal(f"{id[:80]!r} is not an id; for a study, paste the address of its page", field=name)
     return id
 
 

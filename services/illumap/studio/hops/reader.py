@@ -14,6 +14,8 @@ from illumap.isolation import Isolated, Message, serve
 from illumap.studio.hops import outlines
 from illumap.studio.hops.protocol import Call
 
+SMALLEST = 1  # metres; what is smaller was likely drawn in metres in a model of millimetres
+
 _readers = BoundedSemaphore(MAX_READERS)
 _children = Isolated(
     __name__,
@@ -33,7 +35,12 @@ def shapes_in(call: Call, branches: Mapping[str, Sequence[outlines.Encoded]]) ->
         raise Refusal(refusal.detail, field=refusal.field if refusal.field in branches else None) from None
     finally:
         _readers.release()
-    return list(shapely.from_wkb(wkb).geoms)
+    shapes = list(shapely.from_wkb(wkb).geoms)
+    for field, shape in zip(branches, shapes, strict=True):
+        left, bottom, right, top = shape.bounds
+        if (across := max(right - left, top - bottom)) < SMALLEST:
+            call.warnings.append(f"{field}: in {call.units} this is only {across:.3g} m across; check Rhino's units")
+    return shapes
 
 
 def _handle(request: dict[str, Any], data: bytes) -> Message:
