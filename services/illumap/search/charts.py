@@ -48,6 +48,7 @@ def chart(
     designs += portraits.predicted(map_id, [predictions[i - len(elites)] for i in shown if i >= len(elites)])
     compared = portraits.compared()
     names = {objective.name, *(each.name for each in (*archive.features, *compared["quantities"]))}
+    names |= {each.name for each in findings.task.definition.parameters if each.choices}
     for design in designs:
         design.parameters = {name: setting for name, setting in design.parameters.items() if name in names}
     return Chart(

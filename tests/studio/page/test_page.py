@@ -67,7 +67,7 @@ def test_from_a_dropped_drawing_to_a_dxf_and_a_report(page, server, tmp_path):
     for label, text in fields.items():
         page.get_by_label(label).fill(text)
     preview = page.get_by_role("complementary", name="Preview")
-    for text in ("of 700 to 750 m²", "3 simulations in 1 direction", "It takes ", " m", CAVEAT):
+    for text in ("of 700 to 750 m²", "3 simulations in 1 direction", "wind from 247.5°", "It takes ", CAVEAT):
         expect(preview).to_contain_text(text)
     press(page, "Start the study")
 
@@ -118,6 +118,7 @@ def test_markup_stays_text_in_every_view_and_in_the_report(page, server, tmp_pat
         assert_only_text(suffix)
     page.goto(downloaded(page, "Download the report", tmp_path / "report.html").as_uri())
     assert_only_text("l")
+    expect(page.get_by_role("row", name=MARKUP + "p").get_by_role("cell").first).to_contain_text(MARKUP)
     assert (page.title(), page.locator("script").count()) == (MARKUP, 0)
 
 
@@ -184,8 +185,8 @@ def test_the_list_steers_a_study(page, server):
     study = server.client.create_study(**BOWL, name="to be steered", budget=10)
     page.goto(server.url)
     entry = page.get_by_role("listitem").filter(has_text="to be steered")
-    steps = [("Pause", "Paused"), ("Resume", "Running"), ("Extend", ""), ("Extend", "0 of 15"), ("Cancel", "")]
-    for button, then in [*steps, ("Cancel it", "Cancelled")]:
+    steps = [("Pause", "Paused"), ("Resume", "Running"), ("Pause", "Paused"), ("Extend", "has 10 evaluations left")]
+    for button, then in [*steps, ("Extend", "Running"), ("Cancel", ""), ("Cancel it", "Cancelled")]:
         press(entry, button)
         expect(entry).to_contain_text(then or "Back")
     assert (study.status().state, study.status().definition.budget) == ("cancelled", 15)
@@ -197,17 +198,27 @@ def test_the_list_steers_a_study(page, server):
     expect(page.get_by_text("There is no such study")).to_be_visible()
 
 
-def test_a_file_without_units_is_asked_about_and_holds_up_the_start(page, server, tmp_path):
+def test_a_file_without_units_is_asked_about_and_the_form_outlasts_another_view(page, server, tmp_path):
     page.expected = ["422"]
     (file := tmp_path / "plot.csv").write_text("x,y\n0,0\n100,0\n100,200\n0,200\n")
     page.goto(f"{server.url}/#/new")
     page.locator(".drop input").set_input_files(file)
     expect(page.get_by_role("alert")).to_contain_text("Units")
     expect(page.get_by_role("button", name="Start the study")).to_be_disabled()
+    expect(page.get_by_role("complementary", name="Preview")).to_contain_text("To start, put plot.csv right")
     page.get_by_label("Units", exact=True).select_option("ft")
     expect(page.get_by_text("30.48 × 60.96 m")).to_be_visible()
     expect(page.get_by_role("button", name="Start the study")).to_be_enabled()
     expect(page.get_by_text("A sample site")).to_have_count(0)
+
+    page.get_by_label("Wind from (°)").fill("250")
+    page.get_by_label("Role of plot").select_option("neighbours")
+    page.get_by_role("link", name="Studies").click()
+    expect(page.locator(".drop")).to_have_count(0)
+    page.go_back()
+    expect(page.get_by_text("30.48 × 60.96 m")).to_be_visible()
+    expect(page.get_by_label("Wind from (°)")).to_have_value("250")
+    expect(page.get_by_label("Role of plot")).to_have_value("neighbours")
 
 
 def test_a_built_in_maze_shows_its_walls_and_a_robots_path(page, server):

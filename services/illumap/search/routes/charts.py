@@ -129,4 +129,5 @@ def preview(body: StudyRequest) -> Preview:
         features=definition.features,
         area=(definition.designs.area.low or 0, definition.designs.area.high or 0),
         estimate=estimate,
+        overlap=max(definition.strategy.overlap, 2 * estimate.cores),
     )

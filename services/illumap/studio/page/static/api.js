@@ -9,10 +9,10 @@ export function pathOf(path, query = {}) {
   return given.length ? `${path}?${new URLSearchParams(given)}` : path;
 }
 
-/** Of a field such as simulation.site.plot, only the end means something on a form. */
+/** Of a field such as simulation.site.plot, only the end means something on a form. A file's fault stands under it. */
+const endOf = (field) => (field === "file" ? [] : (field.match(/[a-z_]+(?=[.\d]*$)/) ?? []));
 const wordsOf = ({ detail, errors }) =>
-  errors?.map(({ field, detail }) => [...(field.match(/[a-z_]+(?=[.\d]*$)/) ?? []), detail].join(": ")).join(". ") ||
-  detail;
+  errors?.map(({ field, detail }) => [...endOf(field), detail].join(": ")).join(". ") || detail;
 
 async function send(method, path, body) {
   const isJson = body !== undefined && !(body instanceof FormData || body instanceof Blob);

@@ -44,7 +44,7 @@ export const nameOf = (study) => study.name ?? "Unnamed study";
 export const fileOf = (study, suffix) =>
   `${nameOf(study)
     .replace(/[^\p{L}\p{N}]+/gu, "-")
-    .replace(/^-/, "")}${suffix}`;
+    .replace(/^-|-$/g, "")}${suffix}`;
 export const evaluatedIn = (study) => (study.caveat && !study.external ? "Simulated" : "Evaluated");
 
 export function aimOf({ objective, features }) {

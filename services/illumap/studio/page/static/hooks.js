@@ -62,6 +62,15 @@ export function useTask(task, key, delay = 0) {
   return { data: state.data, error: busy ? null : state.error, busy };
 }
 
+const kept = new Map();
+
+/** State that is there again when its view comes back, until the page is reloaded. */
+export function useKept(key, initial) {
+  const [value, setValue] = useState(kept.has(key) ? kept.get(key) : initial);
+  kept.set(key, value);
+  return [value, setValue];
+}
+
 /** A ref for an element, and its width. */
 export function useWidth() {
   const ref = useRef();

@@ -46,6 +46,11 @@ const North = ({ north }) => html`
   </g>
 `;
 
+function windOf(plan) {
+  const wind = plan.wind.filter(({ weight }) => weight);
+  return `wind from ${wind.length === 1 ? `${number(wind[0].direction)}°` : `${wind.length} directions`}`;
+}
+
 function Winds({ plan: { wind, north } }) {
   const strongest = d3.max(wind, ({ weight }) => weight);
   const arrow = ({ direction, weight }) => html`
@@ -99,7 +104,7 @@ export function SitePlan({ plan, design, wide = false }) {
         ${KINDS.filter((kind) => ofKind(kind).length).map((kind) => html`<${Key} kind=${styleOf(kind)}>${kind}<//>`)}
         <span>
           <svg viewBox="0 0 14 14"><path class="wind" d="M14 7 7 3V6H0V8H7V11Z" /></svg>
-          wind
+          ${windOf(plan)}
         </span>
       </figcaption>
     </figure>

@@ -1,10 +1,11 @@
 // A study's progress, and the buttons that steer it.
 import { call } from "./api.js";
-import { count, duration, nameOf, sentence } from "./format.js";
+import { count, duration, nameOf, plural, sentence } from "./format.js";
 import { html } from "./html.js";
 import { Action, Ask, Field } from "./widgets.js";
 
 export const isActive = (study) => ["queued", "running"].includes(study.state);
+const isRunning = (study) => isActive(study) && !study.paused;
 
 export function Status({ study }) {
   const state = isActive(study) && study.paused ? "paused" : study.state;
@@ -15,14 +16,22 @@ export function Status({ study }) {
       <p>
         <span class="badge ${state}">${sentence(state)}</span>
         <span>${count(study.evaluations)} of ${count(study.budget)} evaluated</span>
-        ${isActive(study) && !study.paused && html`<span class="quiet">${left}</span>`}
+        ${isRunning(study) && html`<span class="quiet">${left}</span>`}
       </p>
       <progress value=${study.evaluations} max=${study.budget} aria-label="Budget spent" />
     </div>
   `;
 }
 
+/** How much of its budget a study that stands still would go on to spend. */
+export const heldBack = (study) => (study.state === "done" || isRunning(study) ? 0 : study.budget - study.evaluations);
+
+export const Resuming = ({ study }) =>
+  heldBack(study) > 0 &&
+  html`<p class="notice">This resumes the study, which has ${plural(heldBack(study), "evaluation")} left to run.</p>`;
+
 export const MoreField = ({ study, share }) => html`
+  <${Resuming} study=${study} />
   <${Field}
     label="More evaluations"
     name="more"
@@ -45,7 +54,7 @@ export async function extend(study, more, changes = {}) {
 export function Steering({ study, onChange, onDeleted = onChange }) {
   const path = `/studies/${study.id}`;
   const post = (action) => () => call("POST", `${path}/${action}`).then(onChange);
-  const running = isActive(study) && !study.paused;
+  const running = isRunning(study);
   return html`
     <div class="actions">
       ${

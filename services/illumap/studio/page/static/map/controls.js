@@ -55,7 +55,7 @@ function Threshold({ chart, view, colouring, onSlide }) {
   `;
 }
 
-function Predictions({ study, view }) {
+function Predictions({ study, chart, view, stale }) {
   const maps = `/studies/${study.id}/maps`;
   async function predict() {
     const made = await finished(await call("POST", maps, { bins: view.bins }), maps);
@@ -70,10 +70,15 @@ function Predictions({ study, view }) {
       <button onClick=${() => setView({ map: null, known: null })}>Hide predictions</button>
       ${study.samples > view.known && html`<${Action} run=${predict}>Predict again<//>`}
     </div>
+    ${
+      !stale &&
+      chart.designs.every(({ source }) => source !== "predicted") &&
+      html`<p class="quiet" role="status">The models have no design for these empty cells.</p>`
+    }
   `;
 }
 
-export function Controls({ study, chart, view, colouring, onSlide }) {
+export function Controls({ study, chart, view, stale, colouring, onSlide }) {
   const options = optionsOf(chart.quantities);
   const names = chart.features.map(({ name }) => name);
   const [x, y = ""] = names.length > 2 ? ["", ""] : names;
@@ -147,7 +152,7 @@ export function Controls({ study, chart, view, colouring, onSlide }) {
           ]}
           onValue=${(to) => rank(name, to)}
         />
-        <${Predictions} study=${study} view=${view} />
+        <${Predictions} study=${study} chart=${chart} view=${view} stale=${stale} />
       </section>
     </aside>
   `;

@@ -48,7 +48,7 @@ function Inspector({ study, chart, design, colouring, plan, stars, link }) {
   `;
 }
 
-function Exploring({ chart, ...context }) {
+function Exploring({ chart, stale, ...context }) {
   const { study, view, plan, stars, link } = context;
   const [sliding, setSliding] = useState(null);
   const [hovered, setHovered] = useState();
@@ -85,7 +85,7 @@ function Exploring({ chart, ...context }) {
   );
   return html`
     <div class="explorer">
-      <${Controls} study=${study} chart=${chart} view=${view} colouring=${colouring} onSlide=${setSliding} />
+      <${Controls} ...${{ study, chart, view, stale, colouring }} onSlide=${setSliding} />
       <div class="card">${map}</div>
       <${Inspector} ...${context} chart=${chart} design=${keyed(hovered) ?? keyed(picked)} colouring=${colouring} />
     </div>
@@ -119,7 +119,9 @@ export function Explorer(context) {
         html`<p><a href=${link("map", {})}>Back to the study's own view</a></p>`
       }
       <${Loaded} from=${loaded} waiting="Drawing the map…">
-        ${(chart) => html`<${chart.designs.length ? Exploring : Waiting} chart=${chart} ...${context} />`}
+        ${(chart) => html`
+          <${chart.designs.length ? Exploring : Waiting} chart=${chart} stale=${loaded.stale} ...${context} />
+        `}
       <//>
     </div>
   `;

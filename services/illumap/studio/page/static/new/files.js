@@ -2,7 +2,7 @@
 import { useEffect, useState } from "preact/hooks";
 import { upload } from "../api.js";
 import { number, plural, sentence } from "../format.js";
-import { useEvent, useTask } from "../hooks.js";
+import { useEvent, useKept, useTask } from "../hooks.js";
 import { html } from "../html.js";
 import { Thumbnail } from "../plan.js";
 import { Field, Problem, Select } from "../widgets.js";
@@ -49,22 +49,32 @@ function Found({ footprint: { area_m2, extent_m, buildings, units, repairs, warn
 }
 
 function Part({ id, name, file, options, onPart }) {
-  const [role, setRole] = useState(guess(name));
+  const [role, setRole] = useKept(`role ${id}`, guess(name));
+  const [shown, setShown] = useState(false);
   const used = Boolean(role);
+  const wanted = used || shown;
   const { data, error, busy } = useTask(
-    async () => used && upload("/footprints", file, options),
-    JSON.stringify([options, used]),
+    async () => wanted && upload("/footprints", file, options),
+    JSON.stringify([options, wanted]),
   );
-  const footprint = !busy && !error && data;
-  useEffect(() => onPart(id, used && { role, name, footprint: footprint?.id }), [role, footprint]);
+  const [footprint, failed] = [!busy && !error && data, Boolean(error)];
+  useEffect(() => onPart(id, used && { role, name, footprint: footprint?.id, failed }), [role, footprint, failed]);
   useEffect(() => () => onPart(id, null), []);
   return html`
     <li class=${used ? "" : "quiet"}>
-      <span aria-busy=${used && busy}>
+      <span aria-busy=${wanted && busy}>
         ${footprint && html`<${Thumbnail} outline=${outlineOf(footprint)} />`}
       </span>
       <div>
         <b>${name}</b>
+        ${
+          !wanted &&
+          html`
+            <small>
+              <button class="link" aria-label="Show ${name}" onClick=${() => setShown(true)}>Show</button>
+            </small>
+          `
+        }
         ${footprint && html`<${Found} footprint=${footprint} />`}
         <${Problem} error=${error} />
       </div>
@@ -107,14 +117,14 @@ function Options({ options, open, onChange }) {
 }
 
 export function DrawingFile({ id, file, onPart, onRemove }) {
-  const [options, setOptions] = useState({});
+  const [options, setOptions] = useKept(`options ${id}`, {});
   const read = async () => ({
     options,
     ...(await upload("/footprints", file, { ...options, select: options.select || "all" })),
   });
   const { data, error, busy } = useTask(read, JSON.stringify(options), Object.keys(options).length ? 500 : 0);
   // Until it is read, a study would start without it.
-  useEffect(() => onPart(id, (busy || error) && {}), [busy, error]);
+  useEffect(() => onPart(id, (busy || error) && { name: file.name, failed: Boolean(error) }), [busy, error]);
   useEffect(() => () => onPart(id, null), []);
   const part = (name, options) => html`
     <${Part} key=${name} id="${id} ${name}" ...${{ name, file, options, onPart }} />

@@ -2,7 +2,7 @@
 import { useState } from "preact/hooks";
 import { call, upload } from "../api.js";
 import { count, duration, number, percent, plural } from "../format.js";
-import { useTask, useTitle } from "../hooks.js";
+import { useKept, useTask, useTitle } from "../hooks.js";
 import { html } from "../html.js";
 import { optionsOf } from "../map/controls.js";
 import { plotOf, SitePlan, Thumbnail } from "../plan.js";
@@ -21,6 +21,7 @@ const VARIATIONS = [
   ["", "Some"],
   ["0.3", "Much"],
 ];
+const SECTORS = "Each is one more run of every design. 1 takes the prevailing wind.";
 const TYPING = 300; // milliseconds to wait for the next key
 
 let files = 0;
@@ -38,7 +39,7 @@ function Weather({ weather, rose, field, onRemove }) {
       </div>
       <${Problem} error=${rose.error} />
       ${rose.data && !rose.error && html`<p class="quiet">${summaryOf(rose.data)}</p>`}
-      ${field("sectors", "Directions to simulate", 8, { hint: "Each is one more run of every design." })}
+      ${field("sectors", "Directions to simulate", 8, { hint: SECTORS })}
     </div>
   `;
 }
@@ -97,9 +98,9 @@ function Preview({ preview: { plan, examples, area, estimate }, isSample }) {
 
 export function NewStudy() {
   useTitle("New study");
-  const [form, setForm] = useState({});
-  const [drawings, setDrawings] = useState([]);
-  const [weather, setWeather] = useState(null);
+  const [form, setForm] = useKept("form", {});
+  const [drawings, setDrawings] = useKept("drawings", []);
+  const [weather, setWeather] = useKept("weather", null);
   const [parts, setParts] = useState({});
   const set = (name) => (value) => setForm((last) => ({ ...last, [name]: value }));
   const onPart = (id, part) => setParts((last) => ({ ...last, [id]: part }));
@@ -118,6 +119,7 @@ export function NewStudy() {
   );
   const used = Object.values(parts).filter(Boolean);
   const unread = used.some(({ footprint }) => !footprint) || Boolean(weather && (rose.busy || rose.error));
+  const unreadable = used.find(({ failed }) => failed)?.name ?? (rose.error && weather?.file.name);
   async function previewed() {
     if (unread) return preview.data;
     const request = requestOf(settings, used, weather && rose.data);
@@ -139,11 +141,15 @@ export function NewStudy() {
     />
   `;
   const defaultName = drawings[0]?.file.name.replace(/\.\w+$/, "") ?? "Sample site";
-  const { area = [], estimate, plan } = preview.data ?? {};
+  const { area = [], estimate, plan, request, overlap } = preview.data ?? {};
+  const begin = () => start("/studies", { ...request, name: name?.trim() || defaultName, strategy: { overlap } });
   const budget = estimate && estimate.simulations - plan.places.some(({ kind }) => kind === "baseline");
   return html`
     <main>
-      <div class="heading"><h1>New wind study</h1></div>
+      <div class="heading">
+        <h1>New wind study</h1>
+        <button class="link" onClick=${() => location.reload()}>Clear the form</button>
+      </div>
       <div class="new">
         <div class="stack">
           <section class="card">
@@ -207,14 +213,15 @@ export function NewStudy() {
             ${
               preview.data
                 ? html`<${Preview} preview=${preview.data} isSample=${isSample} />`
-                : !preview.error && html`<${Loading} />`
+                : !preview.error && !unreadable && html`<${Loading} />`
             }
           </div>
           <${Problem} error=${preview.error} />
+          ${unreadable && html`<p class="notice">To start, put ${unreadable} right or leave it out.</p>`}
           <${Action}
             class="primary"
             disabled=${!ready || (isSample && drawings.length > 0)}
-            run=${() => start("/studies", { ...preview.data.request, name: name?.trim() || defaultName })}
+            run=${begin}
           >
             Start the study
           <//>

@@ -3,7 +3,7 @@ import { call, download, pathOf } from "../api.js";
 import { fileOf, plural } from "../format.js";
 import { html } from "../html.js";
 import { go, studyLink } from "../route.js";
-import { carryOn, extend, isActive, MoreField } from "../steering.js";
+import { carryOn, extend, heldBack, isActive, MoreField, Resuming } from "../steering.js";
 import { Action, Ask, Field } from "../widgets.js";
 
 export const DRAWINGS = { dxf: "DXF", geojson: "GeoJSON", svg: "SVG" };
@@ -58,30 +58,33 @@ function Refine({ study, samples }) {
   `;
 }
 
+function Evaluate({ study, wishes, among, reload }) {
+  async function evaluate() {
+    await call("POST", `/studies/${study.id}/trials`, { designs: wishes });
+    await carryOn(study).then(reload);
+  }
+  const label = among.length > 1 ? `Evaluate ${plural(wishes.length, "prediction")} for real` : "Evaluate for real";
+  if (heldBack(study) <= 0) return html`<${Action} class="primary" run=${evaluate}>${label}<//>`;
+  return html`
+    <${Ask} class="primary" label=${label} title=${label} confirm="Resume and evaluate" run=${evaluate}>
+      <${Resuming} study=${study} />
+    <//>
+  `;
+}
+
 export function DesignActions({ study, designs, reload }) {
   const path = `/studies/${study.id}`;
   const samples = designs.filter(({ source }) => source === "evaluated").map(({ sample }) => sample);
   const wishes = designs
     .filter(({ source, pending }) => source === "predicted" && !pending)
     .map(({ parameters }) => parameters);
-  async function evaluate() {
-    await call("POST", `${path}/trials`, { designs: wishes });
-    await carryOn(study).then(reload);
-  }
   function drawing([suffix, format]) {
     const file = pathOf(`${path}/designs.${suffix}`, { samples: samples.join() });
     const name = fileOf(study, `-${samples.length > 1 ? "shortlist" : samples[0]}.${suffix}`);
     return html`<${Action} run=${() => download(file, name)}>Download ${format}<//>`;
   }
   return html`
-    ${
-      wishes.length > 0 &&
-      html`
-        <${Action} class="primary" run=${evaluate}>
-          Evaluate ${designs.length > 1 && plural(wishes.length, "prediction")} for real
-        <//>
-      `
-    }
+    ${wishes.length > 0 && html`<${Evaluate} study=${study} wishes=${wishes} among=${designs} reload=${reload} />`}
     ${
       samples.length > 0 &&
       html`

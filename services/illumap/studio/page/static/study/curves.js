@@ -5,7 +5,7 @@ import { Figure, plot } from "../widgets.js";
 
 const BLUE = "#1d5c8f";
 const AXIS = { labelAnchor: "center", labelArrow: "none", ticks: 5 };
-const FRAME = { marginLeft: 62, marginBottom: 42, marginTop: 14, marginRight: 18 };
+const FRAME = { marginLeft: 74, marginBottom: 42, marginTop: 14, marginRight: 18 };
 
 function curve(points, y, axis, base, width) {
   const channels = { x: "evaluations", y };

@@ -53,6 +53,11 @@ function Listed({ designs, study, plan, stars, link, reload }) {
       </h2>
       <div class="actions"><${DesignActions} study=${study} designs=${designs} reload=${reload} /></div>
     </div>
+    ${
+      study.shaped &&
+      designs.some(({ source }) => source === "predicted") &&
+      html`<p class="notice">Predictions are left out of the downloads until they have been evaluated.</p>`
+    }
     <section class="card">
       <${Comparison} ...${{ study, designs, baseline, quantities, plan, heading }} footer=${starred && remove} />
     </section>

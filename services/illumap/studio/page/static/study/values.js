@@ -4,6 +4,7 @@ import { html } from "../html.js";
 import { plotOf, squareOf, Thumbnail } from "../plan.js";
 
 const UNCOMPARED = ["worst_direction", "converged"]; // a percentage of these means nothing
+const MOST_PARAMETERS = 24; // nobody compares more by eye, and a chart holds only the first of many
 
 export function Source({ study, design: { source, pending } }) {
   const texts = { predicted: "Predicted only", failed: "Failed" };
@@ -75,6 +76,9 @@ export function Comparison({ study, designs, baseline, quantities, plan, plain, 
       ${columns.map((design) => html`<${Value} design=${design} name=${quantity.name} baseline=${baseline} />`)}
     </tr>
   `;
+  // Without an outline, only its parameters say what a design is.
+  const names = plain || study.shaped ? [] : Object.keys(designs[0].parameters);
+  const parameter = (name) => row(quantities.find((each) => each.name === name) ?? { name });
   return html`
     <div class="scrolling" tabindex="0" role="region" aria-label="Values">
       <table class="values comparison">
@@ -94,6 +98,16 @@ export function Comparison({ study, designs, baseline, quantities, plan, plain, 
           }
         </thead>
         <tbody>${recordedIn(quantities, columns).map(row)}</tbody>
+        ${
+          names.length > 0 &&
+          names.length <= MOST_PARAMETERS &&
+          html`
+            <tbody>
+              <tr><th scope="rowgroup" colspan=${columns.length + 1}><b>Parameters</b></th></tr>
+              ${names.map(parameter)}
+            </tbody>
+          `
+        }
       </table>
     </div>
     <p class="quiet">
