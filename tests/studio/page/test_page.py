@@ -229,6 +229,7 @@ def test_a_built_in_maze_shows_its_walls_and_a_robots_path(page, server):
     page.get_by_role("link", name="Open").click()
     expect(page.get_by_label("The robot's path")).to_be_visible()
     tab(page, "Analysis")
+    expect(page.locator(".curves .plot")).to_have_count(3)  # they would push the axis away from under the pointer
     axis = page.get_by_label("Parallel coordinates").locator(".overlay").first
     axis.drag_to(axis, source_position={"x": 10, "y": 1}, target_position={"x": 10, "y": 150})
     expect(page.get_by_text("within the ranges")).to_be_visible()
