@@ -22,11 +22,13 @@ from functools import partial
 from cluster import BOWL, DATABASES, PASSWORD, TOKEN, Cluster, bowl, until
 from illumap.errors import Unavailable
 from illumap.store import tables
+from illumap.store.database import now
 from illumap.store.records import find
 
 TELLERS = 4
 STRATEGY = {"name": "sphen", "generations": 8}  # it has models, so it needs every service, but it chooses quickly
-KINDS = [(role, service) for role in ("worker", "serve") for service in ("search", "cfd", "surrogate")]
+SERVICES = ("search", "cfd", "surrogate")
+KINDS = [(role, service) for role in ("worker", "serve") for service in SERVICES]
 
 
 class Storm:
@@ -82,6 +84,7 @@ class Storm:
         return f"froze and woke worker {service}"
 
     def outage(self, seconds):
+        self._await_starts()
         if postgres := self.cluster.postgres:
             postgres.crash()
             time.sleep(seconds)
@@ -130,6 +133,15 @@ class Storm:
         role, service = kind
         return getattr(self.cluster, role)(service)
 
+    def _await_starts(self):
+        """A process that finds no store as it starts says so and ends, and here no supervisor starts another."""
+        with self.cluster.store.connect() as connection:
+            beaten = tables.workers.c.beat > now(connection)
+        workers = sum(len(processes) for (role, _), processes in self.running.items() if role == "worker")
+        until(lambda: self.cluster.count(tables.workers, beaten) == workers, "every worker's heartbeat")
+        for service in SERVICES:
+            self.cluster.client(service)
+
     def _is_writable(self):
         with suppress(sqlite3.OperationalError), closing(sqlite3.connect(self.cluster.store.url.database, 2)) as c:
             return c.execute("BEGIN IMMEDIATE")
@@ -151,7 +163,7 @@ def run(database, *, evaluations=1024, batch=16, kills=50, frozen=("search", "cf
                 storm.await_progress(1 + int(0.9 * evaluations * number / len(faults)))
                 print(f"{time.monotonic() - start:5.0f} s, sample {storm.progress():4}: {fault()}", flush=True)
             storm.calm.set()
-            for service in ("search", "cfd", "surrogate"):
+            for service in SERVICES:
                 cluster.client(service)
             storm.await_progress(evaluations)
             until(lambda: storm.told.status().state == "done" or any(t.done() for t in tellers), "the last tell")

@@ -167,7 +167,8 @@ def test_a_silent_worker_is_buried_only_after_a_whole_steady_timeout(context, mo
     assert beats(2) == {leaving.id}
 
 
-def test_studies_run_on_each_database_with_many_clients_at_once(database_url, tmp_path):
+@pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)  # the other tests' server has SQLite
+def test_studies_run_on_postgresql_with_many_clients_at_once(database_url, tmp_path):
     with Server(tmp_path, "--workers", "1", database_url=database_url) as server:
         client = server.client
         wind = client.create_study(problem="wind", budget=20, simulation={"steps": 100}, strategy={"overlap": 0})
