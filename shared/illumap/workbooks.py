@@ -4,8 +4,9 @@ import io
 import re
 import zipfile
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import accumulate
 from typing import Any
 
 from illumap.errors import Refusal
@@ -75,19 +76,28 @@ def _check_size(data: bytes, max_cells: int) -> None:
             raise zipfile.BadZipFile("it has no workbook in it")
         if sum(part.file_size for part in archive.infolist()) > BYTES_A_CELL * max_cells:
             raise Refusal(f"the workbook has more than {max_cells:,} cells")
-        cells = filled = 0
-        for part in archive.infolist():
-            rows, columns, chunk = 0, 0, b""
-            with archive.open(part) as file:
-                while more := file.read(2**22):
-                    # A cell need not say where it is.
-                    if (filled := filled + more.count(b"/c>") + more.count(b":c>")) > max_cells:
-                        raise Refusal(f"the workbook has more than {max_cells:,} cells")
-                    found = _REFERENCE.findall(chunk := chunk[-1000:] + more)
-                    rows = max([rows, *(int(digits[:20]) for digits in {digits for _, digits in found})])
-                    columns = max([columns, *map(_column_number, {letters for letters, _ in found})])
-            cells += rows * columns
-        _check_span(cells, max_cells)
+        # A cell need not say where it is, and counting is far quicker than reading the places.
+        counts = (
+            chunk.count(b"/c>") + chunk.count(b":c>") for part in archive.infolist() for chunk in _chunks(archive, part)
+        )
+        if any(filled > max_cells for filled in accumulate(counts)):
+            raise Refusal(f"the workbook has more than {max_cells:,} cells")
+        _check_span(sum(_span(_chunks(archive, part)) for part in archive.infolist()), max_cells)
+
+
+def _chunks(archive: zipfile.ZipFile, part: zipfile.ZipInfo) -> Iterator[bytes]:
+    with archive.open(part) as file:
+        while chunk := file.read(2**22):
+            yield chunk
+
+
+def _span(chunks: Iterator[bytes]) -> int:
+    rows, columns, text = 0, 0, b""
+    for chunk in chunks:
+        found = _REFERENCE.findall(text := text[-1000:] + chunk)
+        rows = max([rows, *(int(digits[:20]) for digits in {digits for _, digits in found})])
+        columns = max([columns, *map(_column_number, {letters for letters, _ in found})])
+    return rows * columns
 
 
 def _check_span(cells: int, max_cells: int) -> None:

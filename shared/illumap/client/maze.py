@@ -5,6 +5,7 @@ from typing import Any
 
 from illumap.client.transport import Transport
 from illumap.contracts.maze import MAX_CONTROLLERS, MAX_TRACED, MAX_WEIGHTS, Episode, Episodes, World
+from illumap.errors import Refusal
 
 
 class MazeCalls:
@@ -17,6 +18,8 @@ class MazeCalls:
         self, *, weights: Any = None, networks: Any = None, path: bool = False, states: bool = False
     ) -> list[Episode]:
         """An episode for each row of `weights`, or for each MLP. Rows go in as many calls as the limits need."""
+        if networks is not None and any(map(callable, networks)):
+            raise Refusal("the maze runs on the server; give each network as an MLP's layers", field="networks")
         most = MAX_TRACED if path or states else MAX_CONTROLLERS
         options = {"networks": networks, "path": path, "states": states}
         bodies = ({"weights": part, **options} for part in _parts(weights, most))

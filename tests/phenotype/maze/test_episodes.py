@@ -4,6 +4,7 @@ import shapely
 
 import maze_numpy
 from illumap.contracts.maze import MAX_TRACED, MAX_WEIGHTS
+from illumap.errors import Refusal
 from support import problem
 
 WEIGHTS = np.random.default_rng(0).uniform(-1, 1, (6, 22))
@@ -84,3 +85,8 @@ HUGE = [np.full((2, 8), 1e100), *[np.full((2, 3), 1e100)] * 3, np.array([[1.0, -
 )
 def test_a_bad_request_is_refused_with_its_cause(server, body, words):
     assert words in problem(server.post("/v1/maze/episodes", body), 422)
+
+
+def test_a_function_or_module_cannot_drive(client):
+    with pytest.raises(Refusal, match="an MLP's layers"):
+        client.drive(networks=[np.tanh])
