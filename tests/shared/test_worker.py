@@ -45,12 +45,16 @@ def working(context, run):
         eventually(lambda: not any(each.name.startswith("dbos-executor") for each in threading.enumerate()))
 
 
+def enqueue(context, connection, id, **options):
+    token = request_id.set(f"for-{id}")
+    context.queues.submit(connection, "test", models, id, request={}, **options)
+    request_id.reset(token)
+
+
 def submit(context, id, **options):
     time.sleep(0.002)  # DBOS orders by the millisecond
-    token = request_id.set(f"for-{id}")
     with context.store.begin() as connection:
-        context.queues.submit(connection, "test", models, id, request={}, **options)
-    request_id.reset(token)
+        enqueue(context, connection, id, **options)
 
 
 def jobs(context):
@@ -72,7 +76,7 @@ def test_jobs_run_in_a_fair_order_none_is_stranded_and_none_is_kept(context, mon
     ran = []
 
     def run(job):
-        assert request_id.get() == (None if job.id == "dropped" else f"for-{job.id}")
+        assert request_id.get() == f"for-{job.id}"
         if job.id == "blocked" and "single" not in ran:
             raise Unavailable("its service is down")
         ran.append(job.id)
@@ -81,7 +85,7 @@ def test_jobs_run_in_a_fair_order_none_is_stranded_and_none_is_kept(context, mon
     with working(context, run):
         eventually(lambda: not jobs(context))
         with context.store.begin() as connection:  # as if the store had failed just after this worker's claim
-            context.queues.submit(connection, "test", models, "dropped", request={})
+            enqueue(context, connection, "dropped")
             own = sa.select(workers.c.id).scalar_subquery()
             connection.execute(context.jobs.update().values(status="PENDING", executor_id=own))
         eventually(lambda: find(context.store, models, "dropped").state == "done")
