@@ -1,11 +1,8 @@
 """The page in headless Chromium: how soon a map of 1,024 elites is usable, and what an open page costs a study."""
 
-import os
-import re
+import shutil
 import statistics
-import subprocess
 import sys
-import tempfile
 import time
 from contextlib import contextmanager
 from pathlib import Path
@@ -38,19 +35,8 @@ PAINTED = "() => new Promise(resolve => requestAnimationFrame(() => setTimeout(r
 
 @contextmanager
 def chromium():
-    """Not started by Playwright, which would put it in a process group that the system schedules apart."""
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as profile, sync_playwright() as driver:
-        command = ["chromium", "--headless", "--remote-debugging-port=0", f"--user-data-dir={profile}", *FLAGS]
-        command += ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
-        log = Path(profile, "log")
-        with log.open("w") as errors, subprocess.Popen(command, stderr=errors) as process:
-            try:
-                while not (address := re.search(r"ws://\S+(?=\n)", log.read_text())):
-                    assert process.poll() is None, log.read_text()
-                    time.sleep(0.1)
-                yield driver.chromium.connect_over_cdp(address[0])
-            finally:
-                process.terminate()
+    with sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS)
 
 
 def full_map(client, fields, seed):
