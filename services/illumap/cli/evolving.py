@@ -26,7 +26,7 @@ def evolve_table(
     table: Path, settings: Settings, *, form: Fields, evolution: Fields, study: Fields, out: Path, port: int
 ) -> None:
     require("neural", "onnx")
-    with working(settings, out=out, port=port, simulates=False) as (stack, client):
+    with working(settings, out=out, port=port, with_workers=["search", "surrogate", "phenotype"]) as (stack, client):
         dataset = client.upload_dataset(table, **form)
         try:
             request = StudyRequest(problem="evolve", evolution={"dataset": dataset.id, **evolution}, **study)

@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from illumap.cli import evolve, models, upkeep, wind
-from illumap.cli.options import Data, EstimateOnly, Service, Workers, one_thread, settings_of
+from illumap.cli.options import SERVICES, WITH_JOBS, Data, EstimateOnly, Service, Workers, one_thread, settings_of
 
 app = typer.Typer(
     help="A map of many good, different designs when each evaluation is expensive.",
@@ -74,9 +74,10 @@ def serve(
     from illumap.web import logs
 
     logs.configure(settings := settings_of(data=data), service or "serve")
-    services = [service.value] if service else [each.value for each in Service]
+    services = [service.value] if service else SERVICES
     port = DEFAULT_PORT if port is None else port
-    with Stack(settings, services, host=host, port=port, workers=workers) as stack:
+    with_workers = [] if workers == 0 else WITH_JOBS
+    with Stack(settings, services, host=host, port=port, with_workers=with_workers, workers=workers) as stack:
         page = " its page" if Service.studio in services else ""
         print(f"illumap is serving{page} at {stack.url} and describes its API at {stack.url}/docs", flush=True)
         stack.supervise_forever()
@@ -96,7 +97,7 @@ def worker(
     """Run one worker, which takes jobs from the store."""
     from illumap.cli.worker import run_worker
 
-    if service == Service.studio:
+    if service not in WITH_JOBS:
         raise typer.BadParameter("the studio has no jobs, and so no worker", param_hint="SERVICE")
     if engine and service != Service.cfd:
         raise typer.BadParameter("only a cfd worker has an engine", param_hint="--engine")

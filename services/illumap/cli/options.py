@@ -26,6 +26,10 @@ class Service(StrEnum):
     studio = "studio"
 
 
+SERVICES = [service.value for service in Service]
+WITH_JOBS = [service for service in SERVICES if service != Service.studio]
+
+
 def one_thread() -> None:
     """Each process has one core to itself at most, and BLAS reads these only when it loads."""
     for library in ("OMP", "OPENBLAS", "MKL"):

@@ -23,8 +23,9 @@ DRAWINGS = [f"designs.{format}" for format in MEDIA_TYPES]
 
 
 def run_study(plan: Plan, settings: Settings, *, out: Path, workers: int | None, port: int) -> None:
-    options = {"port": port, "engine": plan.engine, "simulates": bool(plan.engine), "workers": workers}
-    with working(settings, out=out, trains=plan.trains, **options) as (stack, client):
+    options = {"port": port, "engine": plan.engine, "workers": workers}
+    services = ["search", "surrogate", *["cfd"] * bool(plan.engine), *["phenotype"] * plan.trains]
+    with working(settings, out=out, with_workers=services, **options) as (stack, client):
         definition = plan.definition(client)
         handle = find_or_create(client, _keeping_busy(stack, definition, plan), plan)
         _write(handle, finish(handle, stack), out)

@@ -9,13 +9,12 @@ import typer
 from filelock import FileLock, Timeout
 from rich.console import Console
 
+from illumap.cli.options import SERVICES
 from illumap.cli.stack import Stack
 from illumap.client import Client
 from illumap.errors import Refusal
 from illumap.jobs.job import ACTIVE
 from illumap.settings import Settings
-
-SERVICES = ["search", "surrogate", "cfd", "phenotype", "studio"]
 
 console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 
@@ -44,7 +43,7 @@ def working(settings: Settings, *, out: Path, **options: Any) -> Iterator[tuple[
 @contextmanager
 def reading(settings: Settings) -> Iterator[Client]:
     """Without workers, so it may run beside any other command."""
-    with Stack(settings, SERVICES, workers=0, has_one_caller=True) as stack:
+    with Stack(settings, SERVICES, with_workers=(), has_one_caller=True) as stack:
         yield Client(stack.url, token=settings.secret)
 
 

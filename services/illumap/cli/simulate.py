@@ -22,7 +22,7 @@ def simulate(
     """`fields` are those of a request, with files for regions. They are laid over those of the `study`."""
     _check(fields)
     engine = fields.get("engine") or (study and study.engine) or "auto"
-    alone = {"searches": False, "trains": False, "has_one_caller": True}
+    alone = {"with_workers": ["cfd"], "has_one_caller": True}
     with working(settings, out=out, engine=engine, workers=workers, **alone) as (stack, client):
         request = _announced(client, fields, study)
         pause_others(client)

@@ -7,7 +7,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
 from typing import IO, Self
@@ -18,6 +18,7 @@ from illumap.cfd import machine
 from illumap.cfd.engines import core_workers, is_installed, queue_of
 from illumap.cfd.machine import cores
 from illumap.cli.apps import THREADS, app_of, context_of, preload
+from illumap.cli.options import WITH_JOBS
 from illumap.context import Context
 from illumap.contracts.base import MAX_IMPORT_BYTES
 from illumap.errors import Refusal
@@ -68,18 +69,12 @@ class Stack(ExitStack):
         host: str = "127.0.0.1",
         port: int = 0,
         engine: str | None = None,
-        simulates: bool = True,
-        searches: bool = True,
-        trains: bool = True,
+        with_workers: Collection[str] = WITH_JOBS,
         has_one_caller: bool = False,
         workers: int | None = None,
         output: IO[bytes] | None = None,
     ) -> None:
-        """cfd gets workers if it `simulates`: for `engine`, or for any. search and surrogate get one each if it
-        `searches`, and phenotype if it `trains`.
-
-        `workers` is cfd's cores; 0 starts no worker.
-        """
+        """Each service in `with_workers` gets one, but cfd gets them for `workers` cores: for `engine`, or for any."""
         super().__init__()
         if settings.token is None and not is_loopback(host):
             raise Refusal(f"set ILLUMAP_TOKEN before serving on {host}; without a token illumap stays on loopback")
@@ -90,9 +85,7 @@ class Stack(ExitStack):
         self._settings = settings.model_copy(update={"url": self.url}) if len(services) > 1 else settings
         self._services, self._output = services, output
         self._has_one_caller = has_one_caller
-        wanted = {"search": searches, "surrogate": searches, "phenotype": trains}
-        self._commands = [[service] for service in services if wanted.get(service) and workers != 0]
-        self._simulates = simulates and "cfd" in services and workers != 0
+        self._working = [service for service in services if service in with_workers]
         self._engine, self._cores = engine, workers or cores()
         self._workers: list[Worker] = []
         self.gpus: list[Worker] = []
@@ -108,12 +101,13 @@ class Stack(ExitStack):
         return self
 
     def _start(self, context: Context) -> None:
-        if self._simulates:
+        if "cfd" in self._working:
             if self._engine in (None, "auto", "cuda"):
                 self._start_gpus(context)
             self._start_solvers()
-        for command in self._commands:
-            self._add(command)
+        for service in self._working:
+            if service != "cfd":
+                self._add([service])
 
         if not self._has_one_caller:
             preload(self._services)
