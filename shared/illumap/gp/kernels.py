@@ -8,12 +8,12 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from illumap.arrays import Floats
+from illumap.simd.compiler import compiled
 
-_compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "nnan", "nsz", "arcp"})
-summing = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "nnan", "nsz", "reassoc"})
+_compiled = compiled("contract", "nnan", "nsz", "arcp")
+summing = compiled("contract", "nnan", "nsz", "reassoc")
 _TAYLOR = tuple((-1) ** k / math.factorial(k) for k in range(13, -1, -1))
 
 

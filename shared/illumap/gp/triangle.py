@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.core import cgutils
-from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
 from illumap.arrays import Floats
+from illumap.simd.compiler import WIDTH, compiled
 
-IS_FAST = "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+IS_FAST = WIDTH == 16
 LANES, VECTORS, ROWS = 8, 3, 8  # a tile's sums fill 24 of the 32 registers
 PANEL = LANES * VECTORS
 
@@ -40,7 +40,7 @@ class Triangle:
         return _squared_lengths(self._panels, np.ascontiguousarray(padded))[: len(rows)].sum(axis=1)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _squared_lengths(panels: Floats, rows: Floats) -> Floats:
     m, n = rows.shape
     sums, start = np.zeros((m, LANES)), 0

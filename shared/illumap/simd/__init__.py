@@ -1,1 +1,1 @@
-"""Vector arithmetic for Numba kernels. It imports only NumPy and Numba."""
+"""Compiling Numba kernels, and vector arithmetic for them. It imports only NumPy and Numba."""
