@@ -78,7 +78,7 @@ trials = sa.Table(
     _study_id(primary_key=True),
     sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
     _column("design", sa.LargeBinary),
-    _column("state", sa.String),  # open, told or lost
+    _column("state", sa.String),  # open, told, lost, or held: its result waits for those of earlier trials
     sa.Column("place", sa.Integer),  # among the study's samples, in the order told
     sa.Column("told", Json),
     sa.Column("reason", sa.Text),

@@ -103,3 +103,12 @@ def submit(queue: str, table: sa.Table, id: str, body: Any, **columns: Any) -> R
         id = claim(connection, id, body)
         context().queues.submit(connection, queue, table, id, **columns)
     return find(context().store, table, id)
+
+
+def deleted(table: sa.Table, id: str) -> str:
+    """Deletes the row, and the keys that would answer a repeat with its id. Gives a 204's body."""
+    find(context().store, table, id)
+    with context().store.begin() as connection:
+        connection.execute(keys.delete().where(keys.c.target == id))
+        connection.execute(table.delete().where(table.c.id == id))
+    return ""
