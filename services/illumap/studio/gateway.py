@@ -13,7 +13,7 @@ from flask import Response, abort, request
 from werkzeug.http import is_hop_by_hop_header
 from werkzeug.wsgi import get_input_stream
 
-from illumap.client.transport import TIMEOUTS
+from illumap.client.transport import TIMEOUT
 from illumap.context import Context
 from illumap.contracts.tracing import HEADER, request_id
 from illumap.errors import Refusal, Unavailable
@@ -41,8 +41,7 @@ class Gateway:
         self._urls = {service: getattr(context, service).url for service in RESOURCES}
         self._token = {"Authorization": f"Bearer {token}"} if (token := context.settings.secret) else {}
         # No retries: a streamed body can't be sent twice, and callers retry a 503.
-        timeout = urllib3.Timeout(connect=TIMEOUTS[0], read=TIMEOUTS[1])
-        self._pool = urllib3.PoolManager(maxsize=MAX_FORWARDED, retries=False, timeout=timeout)
+        self._pool = urllib3.PoolManager(maxsize=MAX_FORWARDED, retries=False, timeout=TIMEOUT)
         self._places = BoundedSemaphore(MAX_FORWARDED)
 
     def forward(self, path: str) -> Response:

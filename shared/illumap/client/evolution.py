@@ -77,4 +77,4 @@ class EvolutionCalls:
 
     def export_network(self, dataset: str, grid: Grid, networks: Any) -> bytes:
         body = Population(grid=grid, networks=networks.tobytes())
-        return self._http.send("POST", f"/v1/datasets/{dataset}/network.onnx", body).content
+        return self._http.send("POST", f"/v1/datasets/{dataset}/network.onnx", body)

@@ -21,7 +21,7 @@ class FootprintCalls:
         return (item for page in self._http.pages(Footprints, "/v1/footprints") for item in page.footprints)
 
     def footprint_preview(self, id: str) -> bytes:
-        return self._http.send("GET", f"/v1/footprints/{id}/preview.png").content
+        return self._http.send("GET", f"/v1/footprints/{id}/preview.png")
 
     def delete_footprint(self, id: str) -> None:
         self._http.send("DELETE", f"/v1/footprints/{id}")

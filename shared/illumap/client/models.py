@@ -67,11 +67,11 @@ class ModelCalls(PhenotypeCalls):
 
     def judgement_picture(self, id: str) -> bytes:
         self.judgement(id)
-        return self._http.send("GET", f"/v1/models/{id}/judgement.png").content
+        return self._http.send("GET", f"/v1/models/{id}/judgement.png")
 
     def download_model(self, id: str) -> bytes:
         """An .npz file, for `load_model`."""
-        return self._http.send("GET", f"/v1/models/{id}/model.npz").content
+        return self._http.send("GET", f"/v1/models/{id}/model.npz")
 
     def _fitted(self, started: Model) -> Model:
         model = self._http.finish(started, f"/v1/models/{started.id}")

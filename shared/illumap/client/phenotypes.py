@@ -113,7 +113,7 @@ class PhenotypeCalls:
     def _array(self, method: str, path: str, body: Any = None) -> "Floats":
         import numpy as np
 
-        return np.load(io.BytesIO(self._http.send(method, path, body, format="npy").content), allow_pickle=False)
+        return np.load(io.BytesIO(self._http.send(method, path, body, format="npy")), allow_pickle=False)
 
 
 def id_of(stored: ProbeSet | PhenotypeSet | str) -> str:

@@ -168,7 +168,7 @@ class StudyHandle:
 
     def drawing(self, format: str, **view: Any) -> bytes:
         """The content of designs.dxf, .geojson or .svg."""
-        return self._http.send("GET", f"{self._path}/designs.{format}", **view).content
+        return self._http.send("GET", f"{self._path}/designs.{format}", **view)
 
     def download(self, name: str, to: Path | str | None = None, **view: Any) -> Path:
         """map.png, progress.png, samples.csv, explorer.zip, export, or designs.csv, .dxf, .geojson or .svg."""
