@@ -67,6 +67,15 @@ def test_columns_can_be_given_their_roles():
     assert read(CLEAN, inputs=["wood"], target=["load", "span"])[1].y[0].tolist() == [1200, 1.5]
 
 
+def test_a_column_of_ids_is_no_input_unless_it_is_named():
+    table = "Part ID,index,floors,load\n" + "".join(f"{100 + i},{1 + i / 50},{i},{i * i}\n" for i in range(20))
+    layout = read(table)[0]
+    assert (layout.inputs, layout.ignored) == (["index", "floors"], ["Part ID"])
+    assert read(table, inputs="Part ID")[0].inputs == ["Part ID"]
+    with pytest.raises(Refusal, match="only 'Part ID' is left"):
+        read(table, ignore=["index", "floors"])
+
+
 def far_header():
     with zipfile.ZipFile(file := io.BytesIO(), "w") as archive, archive.open("x.npy", "w") as array:
         np.lib.format.write_array_header_1_0(array, {"descr": "<f8", "fortran_order": False, "shape": (10**6, 10**6)})

@@ -40,7 +40,7 @@ def fit_table(path: Path, *, out: Path, judged: bool, fields: dict[str, Any]) ->
     if fit.categories:
         print("Categories:", ", ".join(f"{name} ({len(choices)})" for name, choices in fit.categories.items()))
     if fit.ignored:
-        print("Left out, as hardly two rows share a text:", ", ".join(fit.ignored))
+        print("Left out as names or ids:", ", ".join(fit.ignored))
     for name, output in zip(fit.targets, fit.outputs, strict=True):
         print(f"{name}: {_described(output)}", flush=True)
     if not judged:

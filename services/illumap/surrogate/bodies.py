@@ -1,4 +1,4 @@
-"""A model's rows in a request: as JSON, or as a form's file."""
+"""A model's rows in a request's JSON."""
 
 import re
 from typing import Any, TypeVar
@@ -8,15 +8,11 @@ from flask import request
 from pydantic import BaseModel
 from pydantic_core import from_json
 
-from illumap.contracts.base import MAX_IMPORT_BYTES
-from illumap.contracts.models import MAX_COLUMNS, MAX_JSON_BYTES, Sheet
-from illumap.errors import Refusal
-from illumap.predictor.files import TABLES, File
-from illumap.web.bodies import PART_BYTES, form_fields, json_fields, validated
+from illumap.contracts.models import MAX_JSON_BYTES
+from illumap.web.bodies import PART_BYTES, json_fields, validated
 from illumap.web.parsing import check_counts, parsed
 
 M = TypeVar("M", bound=BaseModel)
-S = TypeVar("S", bound=Sheet)
 
 _OPENING = re.compile(rb'\s*\{\s*"x"\s*:\s*\[')
 _BETWEEN_ROWS = re.compile(rb"\]\s*,(?=\s*\[)")
@@ -25,14 +21,6 @@ _BETWEEN_ROWS = re.compile(rb"\]\s*,(?=\s*\[)")
 def json_as(kind: type[M]) -> M:
     request.max_content_length = MAX_JSON_BYTES
     return validated(kind, json_fields(lambda body: _numeric_query(body) or parsed(body)))
-
-
-def form_as(kind: type[S]) -> tuple[S, File]:
-    request.max_content_length, request.max_form_parts = MAX_IMPORT_BYTES, MAX_COLUMNS + 100
-    if (file := request.files.get("file")) is None:
-        raise Refusal(f"attach {TABLES} in this field", field="file")
-    form = validated(kind, form_fields())
-    return form, File(file.filename or "", file.read(), form.sheet)
 
 
 def _numeric_query(body: bytearray) -> dict[str, Any] | None:

@@ -28,13 +28,14 @@ from illumap.store.database import Row
 from illumap.store.records import find
 from illumap.store.tables import idempotency_keys, judgements, models
 from illumap.surrogate import submitting
-from illumap.surrogate.bodies import form_as, json_as
+from illumap.surrogate.bodies import json_as
 from illumap.surrogate.phenotypes import inputs_of
 from illumap.surrogate.training import training_of
 from illumap.web.app import context
 from illumap.web.bodies import has_file, takes
 from illumap.web.openapi import file_of
 from illumap.web.replies import attachment, awaited, done, next_path
+from illumap.web.tables import form_as
 
 blueprint = APIBlueprint("surrogate", __name__, tag="Models")
 

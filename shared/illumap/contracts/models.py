@@ -209,7 +209,7 @@ class Layout(Reply):
     categories: dict[str, list[str]] = Field({}, description="The choices of each input that is not a number.")
     nested: bool = Field(False, description="A row's targets are a list, as are its predictions.")
     y_std: list[str] | None = Field(None, description="If the noise was given: the names of its columns.")
-    ignored: list[str] = Field([], description="Columns of text in which hardly a value repeats, such as names.")
+    ignored: list[str] = Field([], description="Columns of names or ids, in which hardly a value repeats.")
     parameters: list[dict[str, Any]] | None = Field(None, description="A study's, which scale numbers to 0..1.")
     probes: str | None = Field(None, description="If the rows are phenotypes: their probe set.")
 

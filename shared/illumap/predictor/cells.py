@@ -10,7 +10,8 @@ from illumap.arrays import Floats
 from illumap.contracts.base import MAX_MAGNITUDE
 from illumap.contracts.models import MAX_CATEGORIES, MAX_COLUMNS, MAX_TABLE_CELLS, MAX_TABLE_ROWS, MAX_TEXT_CELLS
 from illumap.errors import Refusal
-from illumap.tabular import BLANKS, Table, folded, matcher
+from illumap.predictor.roles import filled
+from illumap.tabular import Table, folded, matcher
 from illumap.workbooks import cell_text
 
 NO_CHOICE = ("", "nan", "#n/a")  # "None" and "NA" may well be a category's choices
@@ -69,37 +70,41 @@ class Cells:
             raise self.refuse(row, names[column], f"is {values[row, column]:g}; {fault}")
 
     def numbers(self, names: Sequence[str]) -> Floats:
+        numbers = self.numbers_or_nan(names)
+        if numbers.size and np.isnan(numbers.min()):
+            empty = np.argwhere(np.isnan(numbers))
+            others = f" ({len(empty) - 1:,} more cells are too)" if len(empty) > 1 else ""
+            fault = f"is empty or NaN{others}; fill it in, or leave out the row or the column"
+            raise self.refuse(empty[0, 0], names[empty[0, 1]], fault)
+        return numbers
+
+    def numbers_or_nan(self, names: Sequence[str]) -> Floats:
         if isinstance(self.source, Table):
             try:
                 columns = self.source.numbers(names)
             except Refusal as refusal:
-                remedy = "; correct it, or list an input of labels under categories" * ("not a number" in str(refusal))
+                remedy = "; correct it, or list a column of labels under categories" * ("not a number" in str(refusal))
                 raise Refusal(refusal.detail + remedy, field=self.field) from None
             numbers = np.array(list(columns.values()), dtype=float).reshape(len(names), self.rows).T.copy()
         else:
             numbers = self.source
         if numbers.size and not (numbers.min() >= -MAX_MAGNITUDE and numbers.max() <= MAX_MAGNITUDE):
-            if len(empty := np.argwhere(np.isnan(numbers))):
-                others = f" ({len(empty) - 1:,} more cells are too)" if len(empty) > 1 else ""
-                fault = f"is empty or NaN{others}; fill it in, or leave out the row or the column"
-                raise self.refuse(empty[0, 0], names[empty[0, 1]], fault)
-            self.require(
-                names, numbers, lambda x: abs(x) <= MAX_MAGNITUDE, f"numbers must be within ±{MAX_MAGNITUDE:g}"
-            )
+            fault = f"numbers must be within ±{MAX_MAGNITUDE:g}"
+            self.require(names, numbers, lambda x: ~(abs(x) > MAX_MAGNITUDE), fault)
         return numbers
 
     def is_text(self, name: str) -> bool:
         """Whether a column is a category. Numbers with units, and dates, are not taken for one."""
         if not isinstance(self.source, Table) or self.source.is_numeric(name):
             return False
-        filled = [cell for cell in self.source.columns[name] if cell.casefold() not in BLANKS]
-        if filled and all(map(_QUANTITY.match, filled)):
+        texts = filled(self.source.columns[name])
+        if texts and all(map(_QUANTITY.match, texts)):
             fault = (
-                f"is {filled[0][:80]!r}, which is not a plain number; "
+                f"is {texts[0][:80]!r}, which is not a plain number; "
                 "take out the unit, list the column under categories, or ignore it"
             )
-            raise self.refuse(self.source.columns[name].index(filled[0]), name, fault)
-        return bool(filled)
+            raise self.refuse(self.source.columns[name].index(texts[0]), name, fault)
+        return bool(texts)
 
     def choices(self, name: str, known: Sequence[str] = ()) -> list[str]:
         """A category's `known` choices and then its others, each as it is first spelt."""

@@ -1,6 +1,5 @@
 """A model's rows and its queries, from a request's lists, from arrays or from a file."""
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,15 +10,14 @@ from illumap.contracts.models import MAX_COLUMNS, MAX_TARGETS, Columns, Layout, 
 from illumap.errors import Refusal
 from illumap.predictor.cells import Cells, listed
 from illumap.predictor.files import File
+from illumap.predictor.roles import NAMES, NO_INPUTS, check_distinct, is_id
 from illumap.predictor.rows import Rows
 from illumap.tabular import Table, matcher
 
-NAMES = 0.8  # different texts a row, above which a column holds names or notes
-
 
 def from_arrays(x: Any, y: Any, y_std: Any, columns: Columns, *, log: bool) -> tuple[Layout, Rows]:
-    _check_distinct(columns.inputs or [], "inputs")
-    _check_distinct(columns.target or [], "target")
+    check_distinct(columns.inputs or [], "inputs")
+    check_distinct(columns.target or [], "target")
     inputs = Cells.of(x, columns.inputs, field="x", text=bool(columns.categories))
     nested = _is_nested(y)
     targets = _targets(y, columns.target or (None if nested else ["y"]), "y", inputs.rows)
@@ -39,7 +37,7 @@ def from_file(file: File, form: ModelForm) -> tuple[Layout, Rows]:
     if form.y_std and len(form.y_std) != len(form.target):
         raise Refusal("name one column for each target", field="y_std")
     not_inputs = [*form.target, *dict.fromkeys(form.y_std or []), *form.ignore]
-    _check_distinct(named := [*not_inputs, *(form.inputs or [])], None)
+    check_distinct(named := [*not_inputs, *(form.inputs or [])])
     cells = Cells(file.table(list(dict.fromkeys([*named, *form.categories]))), field="file")
     if texts := [name for name in form.target if cells.is_text(name)]:
         raise Refusal(f"{texts[0]!r} holds text, and a model predicts numbers; choose another column", field="target")
@@ -85,18 +83,16 @@ def _layout(cells: Cells, inputs: list[str], targets: list[str], labels: list[st
     if strays := [name for name in labels if name_of(name) is None]:
         raise Refusal(f"{strays[0]!r} is not among the inputs: {listed(inputs)}", field="categories")
     forced = set(map(name_of, labels))
+    columns = cells.source.columns if may_ignore and isinstance(cells.source, Table) else {}
+    optional = [name for name in inputs if name in columns and name not in forced]
+    ignored = [name for name in optional if is_id(name, columns[name])]
+    inputs = [name for name in inputs if name not in ignored]
     categories = {name: cells.choices(name) for name in inputs if name in forced or cells.is_text(name)}
-    # A text that hardly two rows share, such as a name, can't tell anything about another row.
-    ignored = [
-        name
-        for name, choices in categories.items()
-        if may_ignore
-        and name not in forced
-        and len(choices) > max(NAMES * cells.rows, 1)
-        and len(inputs) > len(categories)
-    ]
+    if len(inputs) > len(categories):
+        # A text that hardly two rows share, such as a name, can't tell anything about another row.
+        ignored += [name for name in optional if len(categories.get(name, ())) > max(NAMES * cells.rows, 1)]
     if not (inputs := [name for name in inputs if name not in ignored]):
-        raise Refusal("no column is left to predict from; separate columns with commas, semicolons or tabs")
+        raise Refusal(f"only {listed(ignored)} is left to predict from; name it as an input" if ignored else NO_INPUTS)
     categories = {name: choices for name, choices in categories.items() if name not in ignored}
     return Layout(inputs=inputs, targets=targets, categories=categories, ignored=ignored)
 
@@ -162,8 +158,3 @@ def _stds(y_std: Any, layout: Layout, rows: int) -> Cells | None:
     if isinstance(y_std, int | float) or getattr(y_std, "ndim", None) == 0:
         y_std = np.full((rows, len(layout.targets)), y_std)
     return None if y_std is None else _targets(y_std, layout.targets, "y_std", rows)
-
-
-def _check_distinct(names: Sequence[str], field: str | None) -> None:
-    if twice := [name for name, count in Counter(names).items() if count > 1]:
-        raise Refusal(f"{twice[0]!r} is named twice; give each column one role", field=field)

@@ -8,17 +8,16 @@ import numpy as np
 from illumap.arrays import Floats, Ints
 from illumap.contracts.evolution import Contents
 from illumap.contracts.networks import Computed, Network
-from illumap.contracts.phenotypes import ProbeForm, ProbeRequest, ProbeSet
+from illumap.contracts.phenotypes import ProbeForm, ProbeRequest, Thinning
 from illumap.errors import Refusal
 from illumap.phenotype.sampling.batches import sample_now
-from illumap.phenotype.sampling.records import check_size, rows_of, save_probes, summary_of
+from illumap.phenotype.sampling.records import check_size, rows_of
 from illumap.phenotype.sampling.thinning import thinned
 from illumap.predictor.cells import Cells
 from illumap.predictor.files import File
 from illumap.store.records import find
 from illumap.store.tables import datasets, probe_sets
 from illumap.web.app import context
-from illumap.web.replies import claim
 
 
 def of_request(body: ProbeRequest) -> tuple[Floats, list[str] | None]:
@@ -48,8 +47,8 @@ def of_file(file: File, form: ProbeForm) -> tuple[Floats, list[str] | None]:
     return cells.numbers(names), names
 
 
-def thin(rows: Floats, keep: int | None, *, seed: int = 0, networks: Sequence[Network] | None = None) -> Floats:
-    if keep is None or keep == len(rows):
+def thin(rows: Floats, asked: Thinning, networks: Sequence[Network] | None = None) -> Floats:
+    if (keep := asked.keep) is None or keep == len(rows):
         return rows
     if keep > len(rows):
         raise Refusal(f"there are only {len(rows)} probes to keep", field="keep")
@@ -60,15 +59,7 @@ def thin(rows: Floats, keep: int | None, *, seed: int = 0, networks: Sequence[Ne
             raise Refusal("give at least two networks that differ on these probes", field="networks")
         return phenotypes
 
-    return rows[thinned(rows, keep, np.random.default_rng(seed), sample if networks else None)]
-
-
-def save(rows: Floats, *, names: list[str] | None = None, keep: int | None = None, seed: int = 0) -> ProbeSet:
-    """For a route whose reply is the set. The same rows have the same id."""
-    rows = thin(rows, keep, seed=seed)
-    with context().store.begin() as connection:
-        claim(connection, id := save_probes(connection, rows, names), id)
-    return summary_of(find(context().store, probe_sets, id))
+    return rows[thinned(rows, keep, np.random.default_rng(asked.seed), sample if networks else None)]
 
 
 def _at(phenotype: Computed, places: Ints, probes: int) -> Computed:

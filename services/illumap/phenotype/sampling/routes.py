@@ -1,30 +1,17 @@
-"""/v1/probes, /v1/phenotypes and /v1/phenotype-sets. Routes import what needs SciPy when they run, as it is slow."""
+"""/v1/phenotypes and /v1/phenotype-sets. Routes import what needs SciPy when they run, as it is slow."""
 
 import hashlib
-import io
-from collections.abc import Iterator
-from contextlib import contextmanager
-from threading import BoundedSemaphore
-from typing import Any
 
-import numpy as np
-import sqlalchemy as sa
 from apiflask import APIBlueprint
 from flask import Response, request
 from pydantic import TypeAdapter
-from pydantic_core import to_json
 
-from illumap.arrays import Floats
-from illumap.contracts.base import MAX_WAIT_SECONDS, Paging, Wait
+from illumap.contracts.base import Paging, Wait
 from illumap.contracts.networks import is_json, network_in
 from illumap.contracts.phenotypes import (
     MAX_COMPARING_WORK,
     MAX_JOB_WORK,
-    MAX_JSON_VALUES,
-    MAX_NETWORKS,
     MAX_RANK,
-    MAX_SAMPLERS,
-    MAX_SAMPLING_BYTES,
     MAX_VALUES,
     ComponentRequest,
     Components,
@@ -35,120 +22,44 @@ from illumap.contracts.phenotypes import (
     Phenotypes,
     PhenotypeSet,
     PhenotypeSets,
-    ProbeForm,
-    ProbeRequest,
-    ProbeRows,
-    ProbeSet,
-    ProbeSets,
     Sampling,
     SamplingForm,
 )
-from illumap.errors import Refusal, Unavailable
-from illumap.phenotype.sampling import probes, records
+from illumap.errors import Refusal
+from illumap.phenotype.sampling import records
 from illumap.phenotype.sampling.batches import compared, inputs_of, sample_now
-from illumap.predictor.files import TABLES, File
+from illumap.phenotype.sampling.serving import NPY, array_reply, json_reply, turn
 from illumap.store.database import insert
 from illumap.store.records import digest, find, page
-from illumap.store.tables import phenotype_data, phenotype_sets, probe_sets
+from illumap.store.tables import phenotype_data, phenotype_sets
 from illumap.web.app import context
 from illumap.web.bodies import form_fields, has_file, json_fields, takes, validated
 from illumap.web.openapi import file_of
 from illumap.web.parsing import check_counts
-from illumap.web.replies import awaited, claim, done, next_path, wait_until
+from illumap.web.replies import awaited, claim, done, next_path
 
 NETWORK_FILES = "An .onnx or .json file; repeat the field for each network"
 
-NPY = "application/octet-stream"
-
 blueprint = APIBlueprint("sampling", __name__)
-_samplers = BoundedSemaphore(MAX_SAMPLERS)
 _networks: TypeAdapter[Networks] = TypeAdapter(Networks)
-
-
-@contextmanager
-def _turn() -> Iterator[None]:
-    """Bounds the memory, and the child processes, that a crowd of requests takes."""
-    request.max_content_length, request.max_form_parts = MAX_SAMPLING_BYTES, MAX_NETWORKS
-    if not wait_until(lambda: _samplers.acquire(blocking=False), bool, MAX_WAIT_SECONDS):
-        raise Unavailable("other networks are being sampled; try again")
-    try:
-        yield
-    finally:
-        _samplers.release()
-
-
-@blueprint.post("/probes")
-@blueprint.output(ProbeSet, 201)
-@blueprint.doc(extensions=takes(ProbeRequest, ProbeForm, TABLES))
-@_turn()
-def create_probes() -> ProbeSet:
-    """Store the inputs on which networks are compared
-
-    The same probes have the same id.
-    """
-    if has_file():
-        form, file = validated(ProbeForm, form_fields()), _files(TABLES)[0]
-        rows, names = probes.of_file(file._replace(sheet=form.sheet), form)
-        return probes.save(rows, names=names, keep=form.keep, seed=form.seed)
-    body = validated(ProbeRequest, json_fields())
-    rows, names = probes.of_request(body)
-    return probes.save(probes.thin(rows, body.keep, seed=body.seed, networks=body.networks), names=names)
-
-
-@blueprint.get("/probes")
-@blueprint.input(Paging, "query", arg_name="query")
-@blueprint.output(ProbeSets)
-def list_probes(query: Paging) -> ProbeSets:
-    """List the probe sets"""
-    rows, more = page(context().store, probe_sets, query)
-    return ProbeSets(probes=list(map(records.summary_of, rows)), next=next_path(query, more=more))
-
-
-@blueprint.get("/probes/<id>")
-@blueprint.output(ProbeSet)
-def read_probes(id: str) -> ProbeSet:
-    """Describe a probe set"""
-    return records.summary_of(find(context().store, probe_sets, id))
-
-
-@blueprint.get("/probes/<id>/rows")
-@blueprint.input(Format, "query", arg_name="query")
-@blueprint.output(ProbeRows)
-@blueprint.doc(responses=file_of(NPY))
-def read_rows(id: str, query: Format) -> Response:
-    """The probes themselves"""
-    return _reply(query, rows=records.rows_of(context().store, id))
-
-
-@blueprint.delete("/probes/<id>")
-@blueprint.output({}, 204)
-def delete_probes(id: str) -> str:
-    """Delete a probe set that no phenotype set uses"""
-    find(context().store, probe_sets, id)
-    try:
-        with context().store.begin() as connection:
-            connection.execute(probe_sets.delete().where(probe_sets.c.id == id))
-    except sa.exc.IntegrityError:
-        raise Refusal("phenotype sets were sampled on these probes; delete them first", status=409) from None
-    return ""
 
 
 @blueprint.post("/phenotypes")
 @blueprint.input(Format, "query", arg_name="query")
 @blueprint.output(Phenotypes)
 @blueprint.doc(responses=file_of(NPY), extensions=takes(Sampling, SamplingForm, NETWORK_FILES))
-@_turn()
+@turn()
 def sample(query: Format) -> Response:
     """Run networks on probes"""
     body = _sampling()
-    return _reply(query, phenotypes=sample_now(body.networks, inputs_of(body)))
+    return array_reply(query, phenotypes=sample_now(body.networks, inputs_of(body)))
 
 
 @blueprint.post("/phenotypes/distances")
 @blueprint.input(Format, "query", arg_name="query")
 @blueprint.output(Distances)
 @blueprint.doc(responses=file_of(NPY), extensions=takes(DistanceRequest))
-@_turn()
+@turn()
 def distances(query: Format) -> Response:
     """The distances between networks' phenotypes"""
     from illumap.phenotype.sampling import comparing
@@ -164,13 +75,13 @@ def distances(query: Format) -> Response:
             f"or over {MAX_COMPARING_WORK:,} pairs x values; "
             "ask for those from some networks at a time `to` the rest"
         )
-    return _reply(query, distances=comparing.distances(a, b, body.metric))
+    return array_reply(query, distances=comparing.distances(a, b, body.metric))
 
 
 @blueprint.post("/phenotypes/components")
 @blueprint.output(Components)
 @blueprint.doc(extensions=takes(ComponentRequest))
-@_turn()
+@turn()
 def components() -> Response:
     """The principal components of networks' phenotypes"""
     from illumap.phenotype.sampling import comparing
@@ -179,13 +90,14 @@ def components() -> Response:
     (phenotypes,) = compared(body)
     if min(phenotypes.shape) > MAX_RANK:
         raise Refusal(f"give at most {MAX_RANK:,} networks, or phenotypes of at most so many values")
-    return _json(comparing.components(phenotypes, count=body.count, variance=body.variance)._asdict(), "give a count")
+    found = comparing.components(phenotypes, count=body.count, variance=body.variance)
+    return json_reply(found._asdict(), "give a count")
 
 
 @blueprint.post("/phenotype-sets")
 @blueprint.output(PhenotypeSet, 202)
 @blueprint.doc(extensions=takes(Sampling, SamplingForm, NETWORK_FILES))
-@_turn()
+@turn()
 def create_set() -> PhenotypeSet:
     """Run networks on probes as a job, and store their phenotypes
 
@@ -228,10 +140,10 @@ def read_set(id: str, query: Wait) -> PhenotypeSet:
 @blueprint.input(Format, "query", arg_name="query")
 @blueprint.output(Phenotypes)
 @blueprint.doc(responses=file_of(NPY))
-@_turn()
+@turn()
 def read_phenotypes(id: str, query: Format) -> Response:
     """A set's phenotypes"""
-    return _reply(query, phenotypes=records.phenotypes_of(context().store, done(phenotype_sets, id)))
+    return array_reply(query, phenotypes=records.phenotypes_of(context().store, done(phenotype_sets, id)))
 
 
 @blueprint.delete("/phenotype-sets/<id>")
@@ -244,34 +156,15 @@ def delete_set(id: str) -> str:
     return ""
 
 
-def _files(what: str) -> list[File]:
-    if not (files := request.files.getlist("file")):
-        raise Refusal(f"attach {what} in this field", field="file")
-    return [File(file.filename or "", file.read()) for file in files]
-
-
 def _sampling() -> Sampling:
     if not has_file():
         return validated(Sampling, json_fields())
-    form, files = validated(SamplingForm, form_fields()), _files("an .onnx or .json file")
-    check_counts(b"".join(file.data for file in files if is_json(file.name)))
+    form = validated(SamplingForm, form_fields())
+    if not (files := [(file.filename or "", file.read()) for file in request.files.getlist("file")]):
+        raise Refusal("attach an .onnx or .json file in this field", field="file")
+    check_counts(b"".join(data for name, data in files if is_json(name)))
     try:
-        networks = [network_in(file.name, file.data, form.output) for file in files]
+        networks = [network_in(name, data, form.output) for name, data in files]
     except ValueError as error:
         raise Refusal(str(error), field="file") from None
     return validated(Sampling, {"networks": networks, "probes": form.probes})
-
-
-def _reply(query: Format, **arrays: Floats) -> Response:
-    """One array, under its name or as a file."""
-    if query.format == "json":
-        return _json(arrays, "ask with ?format=npy")
-    (array,) = arrays.values()
-    np.save(file := io.BytesIO(), array, allow_pickle=False)
-    return Response(file.getvalue(), mimetype=NPY)
-
-
-def _json(arrays: dict[str, Any], remedy: str) -> Response:
-    if (values := sum(array.size for array in arrays.values())) > MAX_JSON_VALUES:
-        raise Refusal(f"the reply has {values:,} values, and JSON may hold {MAX_JSON_VALUES:,}; {remedy}")
-    return Response(to_json({name: array.tolist() for name, array in arrays.items()}), mimetype="application/json")

@@ -26,17 +26,15 @@ from illumap.contracts.evolution import (
 from illumap.errors import Refusal
 from illumap.predictor.cells import NO_CHOICE, Cells
 from illumap.predictor.files import File
-from illumap.predictor.reading import NAMES
+from illumap.predictor.roles import FEW, NO_INPUTS, check_distinct, filled, hardly_repeat, is_id
 from illumap.tabular import BLANKS, Table, folded
 from illumap.workbooks import cell_text
 
 CLIP = 8.0  # standard deviations, so that one wild cell can't decide a prediction
-FEW = 10  # whole numbers, which are then taken for classes
 DASHES = ("-", "–", "—")
 PARTS = (0, 1, 2, 0, 0)  # that a class's rows go to in turn: training, validation or test
 
-# Not every "number" or "index", since a Reynolds number is none.
-_ID = re.compile(r"(?i:(^|[\W_])(id|key)$|^id[\W_]|^(index|no\.|nr\.?|row|#)$)|[a-z]I[Dd]$")
+_NUMERAL = re.compile(r"\W{0,3}\d")
 
 
 def read_dataset(file: File, form: DatasetForm) -> tuple[Contents, NDArray[np.float32]]:
@@ -44,12 +42,14 @@ def read_dataset(file: File, form: DatasetForm) -> tuple[Contents, NDArray[np.fl
     target, whole = form.target[0], _table(file, form)
     table = _labelled(whole, target)
     inputs = form.inputs or [name for name in table.columns if name not in (target, *form.ignore)]
-    ignored = {name: "names or numbers of rows" for name in inputs if _is_id(whole, name, form)}
+    optional = [] if form.inputs else [name for name in inputs if name not in form.categories]
+    ignored = {name: "names or numbers of rows" for name in optional if _names_rows(whole, name)}
     inputs, cells = [name for name in inputs if name not in ignored], Cells(table, field="file")
     texts = {name for name in inputs if name in form.categories or cells.is_text(name)}
     if not (target_is_text := _is_label(table, target, form)) and cells.is_text(target):
         raise Refusal(f"{target!r} holds text, so it can't be regressed; classify it", field="task")
-    numbers = _numbers(cells, table, [name for name in inputs if name not in texts] + [target] * (not target_is_text))
+    numeric = [name for name in inputs if name not in texts] + [target] * (not target_is_text)
+    numbers = dict(zip(numeric, cells.numbers_or_nan(numeric).T, strict=True))
 
     classes, y = _target(table, target, numbers.get(target), form)
     order, split = _split(y if classes else np.zeros(len(y)), form.seed)
@@ -72,9 +72,7 @@ def read_dataset(file: File, form: DatasetForm) -> tuple[Contents, NDArray[np.fl
 
 def _table(file: File, form: DatasetForm) -> Table:
     """With the marks that people put in place of a value taken out."""
-    named = [*form.target, *form.ignore, *(form.inputs or [])]
-    if twice := [name for name, count in Counter(named).items() if count > 1]:
-        raise Refusal(f"{twice[0]!r} is named twice; give each column one role")
+    check_distinct(named := [*form.target, *form.ignore, *(form.inputs or [])])
     table = file.table(list(dict.fromkeys([*named, *form.categories])))
     for name, cells in table.columns.items():
         marks = ("?", *DASHES) if table.is_numeric(name) else ("?",)  # among texts, a dash may go with a plus
@@ -91,15 +89,14 @@ def _labelled(table: Table, target: str) -> Table:
     return replace(table, columns=columns, lines=[table.lines[i] for i in kept])
 
 
-def _is_id(table: Table, name: str, form: DatasetForm) -> bool:
-    """Names and row numbers tell nothing of a new row, and in a sorted table they give the target away."""
-    cells = [cell for cell in table.columns[name] if cell.casefold() not in BLANKS]
-    if form.inputs or name in form.categories or len(set(cells)) <= max(NAMES * len(cells), FEW):
+def _names_rows(table: Table, name: str) -> bool:
+    """A network can't switch an input off as a model does, so a count of the rows goes whatever its name."""
+    if not hardly_repeat(cells := filled(table.columns[name])):
         return False
-    is_counter = any(cells == list(map(str, range(first, first + len(cells)))) for first in (0, 1))
+    is_counter = any(all(cell == str(i) for i, cell in enumerate(cells, first)) for first in (0, 1))
     # A few texts among numbers are slips, and numbers with units are measurements. Both are refused later.
-    is_text = sum(not re.match(r"\W{0,3}\d", cell) for cell in cells) > len(cells) / 5
-    return bool(_ID.search(name)) or is_text or (is_counter and len(table.columns) > 2)
+    is_text = sum(not _NUMERAL.match(cell) for cell in cells) > len(cells) / 5
+    return is_id(name, cells) or is_text or (is_counter and len(table.columns) > 2)
 
 
 def _is_label(table: Table, target: str, form: DatasetForm) -> bool:
@@ -110,18 +107,6 @@ def _is_label(table: Table, target: str, form: DatasetForm) -> bool:
         except Refusal:
             return True
     return form.task != "regress" and not table.is_numeric(target)
-
-
-def _numbers(cells: Cells, table: Table, names: list[str]) -> dict[str, Floats]:
-    try:
-        numbers = {name: np.array(column, dtype=float) for name, column in table.numbers(names).items()}
-    except Refusal as refusal:
-        remedy = "; correct it, or list a column of labels under categories" * ("not a number" in refusal.detail)
-        raise Refusal(refusal.detail + remedy, field="file") from None
-    for name, column in numbers.items():
-        fault = f"numbers must be within ±{MAX_MAGNITUDE:g}"
-        cells.require([name], column[:, None], lambda x: ~(abs(x) > MAX_MAGNITUDE), fault)
-    return numbers
 
 
 def _target(table: Table, name: str, numbers: Floats | None, form: DatasetForm) -> tuple[list[str] | None, Floats]:
@@ -187,7 +172,7 @@ def _encoded(column: Numbers | Category, cells: Any) -> NDArray[Any]:
 
 def _check_size(columns: list[Numbers | Category], rows: int, outputs: int) -> None:
     if not (inputs := sum(column.width for column in columns)):
-        raise Refusal("no column is left to predict from; separate columns with commas, semicolons or tabs")
+        raise Refusal(NO_INPUTS)
     if inputs > MAX_INPUTS or rows * (inputs + outputs) > MAX_DATASET_CELLS:
         raise Refusal(
             f"with one for each choice of a category, the {rows:,} rows have {inputs:,} inputs; the limits are "

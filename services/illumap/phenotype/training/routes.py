@@ -5,12 +5,11 @@ from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 from apiflask import APIBlueprint, EmptySchema
-from flask import Response, request
+from flask import Response
 
 from illumap import dcgp
-from illumap.contracts.base import MAX_IMPORT_BYTES, Paging, Wait
+from illumap.contracts.base import Paging, Wait
 from illumap.contracts.evolution import (
-    MAX_INPUTS,
     Dataset,
     DatasetForm,
     Datasets,
@@ -24,20 +23,22 @@ from illumap.errors import Refusal
 from illumap.phenotype.extras import require
 from illumap.phenotype.training.jobs import parts_of
 from illumap.phenotype.training.reading import read_dataset
-from illumap.predictor.files import File
 from illumap.store import datasets as stored
 from illumap.store.database import Row
 from illumap.store.records import digest, find, page
 from illumap.store.tables import datasets, idempotency_keys, studies, trainings
 from illumap.web.app import context
-from illumap.web.bodies import form_fields, takes, validated
+from illumap.web.bodies import takes
 from illumap.web.openapi import file_of
 from illumap.web.replies import attachment, awaited, claim, next_path, submit
+from illumap.web.tables import form_as
 
 if TYPE_CHECKING:
     from illumap.phenotype.training.parts import Parts
 
+TABLE = "a CSV or .xlsx file"
 QUICK = 1e10  # connections x rows x epochs: a second if no network stops early, and usually a tenth of that
+SHUFFLING = 10  # the connections that take as long as moving one cell
 VERSION = 1  # part of a training's id; raise it when the same request would give another result
 
 blueprint = APIBlueprint("training", __name__)
@@ -46,18 +47,15 @@ _training = threading.Lock()
 
 @blueprint.post("/datasets")
 @blueprint.output(Dataset, 201)
-@blueprint.doc(extensions=takes(None, DatasetForm, "A CSV or .xlsx table"))
+@blueprint.doc(extensions=takes(None, DatasetForm, TABLE))
 def create_dataset() -> Dataset:
     """Encode and split a table, to evolve networks for it
 
     The same table with the same options has the same id.
     """
     require("neural", "onnx")  # now, and not after an evolution that can't be exported
-    request.max_content_length, request.max_form_parts = MAX_IMPORT_BYTES, MAX_INPUTS + 100
-    if (file := request.files.get("file")) is None:
-        raise Refusal("attach a CSV or .xlsx file in this field", field="file")
-    form = validated(DatasetForm, form_fields())
-    contents, rows = read_dataset(File(file.filename or "", file.read(), form.sheet), form)
+    form, file = form_as(DatasetForm, TABLE)
+    contents, rows = read_dataset(file, form)
     id = stored.id_of(contents, data := rows.astype("<f4").tobytes())
     with context().store.begin() as connection:
         stored.save(connection, claim(connection, id, id), contents, data)
@@ -123,7 +121,9 @@ def train(body: TrainingRequest) -> Training:
     """
     parts, id = _parts(body.dataset), digest(VERSION, body)
     networks = parts.networks(body)
-    work = len(networks) * body.grid.nodes * body.grid.arity * len(parts.training.y) * body.epochs
+    # Each epoch also shuffles the rows, which for a wide table and a few small networks is most of the work.
+    links = len(networks) * body.grid.nodes * body.grid.arity + SHUFFLING * body.grid.inputs
+    work = links * len(parts.training.y) * body.epochs
     # The way through the queue would take longer than the training. But a crowd must not hold up the web process.
     if work <= QUICK and _training.acquire(blocking=False):
         try:
