@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 from scipy import stats
 from threadpoolctl import threadpool_limits
 
+from figures import save
 from illumap.contracts.maze import GAIN
 from illumap.contracts.models import ModelOptions
 from illumap.gp.posterior import Posterior
@@ -22,7 +23,6 @@ from illumap.search.problems.maze import sample, sensor_states
 from illumap.surrogate.fitting import fit
 from illumap.surrogate.selection import select
 from maze_runs import HIDDEN, elites, episodes, over_runs
-from search_runs import save
 
 RUNS, TRAINING = 5, 400
 SIZES = [2**k for k in range(2, 10)]

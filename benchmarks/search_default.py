@@ -3,7 +3,8 @@
 import numpy as np
 from matplotlib import pyplot as plt
 
-from search_runs import PROBLEM_NAMES, band, save, table
+from figures import save
+from search_runs import PROBLEM_NAMES, band, table
 
 NAMES = {
     "default": "expected-gain",

@@ -118,10 +118,6 @@ def band(ax, x, runs, label, **style):
     ax.grid(alpha=0.3)
 
 
-def save(figure, name):
-    figure.savefig(Path(__file__).parents[1] / "docs" / "images" / name, dpi=100)
-
-
 if __name__ == "__main__":
     method, problem, *seeds = sys.argv[1:]
     for seed in seeds:

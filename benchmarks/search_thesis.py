@@ -8,8 +8,9 @@ import numpy as np
 from matplotlib import pyplot as plt
 from scipy.stats import ttest_ind
 
+from figures import save
 from illumap.contracts.strategies import Strategy
-from search_runs import METHODS, band, save, table
+from search_runs import METHODS, band, table
 
 NAMES = {"map-elites": "MAP-Elites", "sail": "SAIL", "sail-reduced": "SAIL, reduced", "sphen": "SPHEN"}
 FIGURES = {"filled": "Share of cells filled", "performance": "Mean symmetry of the elites"}
