@@ -29,7 +29,7 @@ app.add_typer(upkeep.app)
 def run(
     problem: Annotated[
         str,
-        typer.Argument(help="wind, wind-thesis, polygons, sphere, rastrigin, arm, or a study's TOML file."),
+        typer.Argument(help="wind, wind-thesis, maze, polygons, sphere, rastrigin, arm, or a study's TOML file."),
     ],
     budget: Annotated[int | None, typer.Option(help="Evaluations to spend. A larger one extends the study.")] = None,
     seed: Annotated[int | None, typer.Option(help="Another seed is another study.")] = None,
