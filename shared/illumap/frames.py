@@ -1,5 +1,6 @@
 """Between a file's coordinates and true metres."""
 
+import math
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -23,6 +24,11 @@ def to_metres(geometry: shapely.Geometry, frame: Frame) -> shapely.Geometry:
 def from_metres(geometry: shapely.Geometry, frame: Frame) -> shapely.Geometry:
     projected = project(geometry, local(frame), frame.crs) if frame.crs else geometry
     return shapely.transform(projected, lambda points: points / _factors(frame))
+
+
+def heading(bearing: float) -> Floats:
+    """The unit vector so many degrees clockwise from +y."""
+    return np.array([math.sin(math.radians(bearing)), math.cos(math.radians(bearing))])
 
 
 @lru_cache(64)

@@ -92,6 +92,14 @@ class Settings(Request):
         )
         return self.model_copy(update=update)
 
+    @property
+    def value_names(self) -> list[str]:
+        """Of the numbers that its result may have: the whole site's, the speed-up first, then each zone's."""
+        if self.preset == "thesis":
+            return list(Peaks.model_fields)
+        zones = self.site.zones if self.site else []
+        return [*OVERALL, *(f"{zone.name}.{name}" for zone in zones for name in Exposure.model_fields)]
+
 
 class SimulationRequest(Settings):
     shape: Shape
@@ -201,3 +209,18 @@ class Series(Reply):
 
 class Simulations(Page):
     simulations: list[Simulation]
+
+
+OVERALL = [
+    *(name for name in Exposure.model_fields | Measures.model_fields if name != "zones"),
+    *("worst_speedup", "worst_direction"),
+]
+
+
+def named_values(result: OpenResult | ThesisResult) -> dict[str, float | None]:
+    """By `Settings.value_names`, and in their order. A zone that is built over has none."""
+    if isinstance(result, ThesisResult):
+        return {name: getattr(result, name) for name in Peaks.model_fields}
+    values = {name: getattr(result, name) for name in OVERALL}
+    values |= {f"{zone}.{name}": value for zone, exposure in result.zones.items() for name, value in exposure}
+    return {name: None if value is None else float(value) for name, value in values.items()}

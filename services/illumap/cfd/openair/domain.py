@@ -13,6 +13,7 @@ from illumap.cfd.solver.nest import RIM, OpenFlow
 from illumap.cfd.solver.open_air import SPEED, Extent, open_flow
 from illumap.contracts.simulations import MAX_GRID_CELLS, Fidelity
 from illumap.errors import Refusal
+from illumap.frames import heading
 
 INNER = np.s_[..., RIM:-RIM, RIM:-RIM]  # the finest grid without its rim
 # Of the region in which turbulence counts, as `open_air.MARGINS`.
@@ -39,8 +40,8 @@ class Domain:
     def __init__(self, scene: Scene, direction: float, fidelity: Fidelity) -> None:
         self.scene, self.grade = scene, GRADES[fidelity]
         self.cell = scene.width / self.grade.cells
-        bearing = math.radians(direction + 180 + scene.north)
-        self._axes = np.array([(math.sin(bearing), math.cos(bearing)), (-math.cos(bearing), math.sin(bearing))])
+        x, y = heading(direction + 180 + scene.north)
+        self._axes = np.array([(x, y), (-y, x)])
         self._site = self._turned(
             shapely.GeometryCollection([scene.shape, scene.neighbours, scene.plot, scene.baseline])
         )

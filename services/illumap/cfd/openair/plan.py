@@ -1,6 +1,5 @@
 """The site in plan, as every picture shows it: the drawing's own axes, in metres."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from matplotlib.transforms import Affine2D
 from illumap.arrays import Floats
 from illumap.cfd.openair.view import View
 from illumap.contracts.simulations import CAVEAT
+from illumap.frames import heading
 from illumap.pictures import path_of
 
 BUILDING = {"facecolor": "#f4f1ea", "edgecolor": "#222222", "linewidth": 1}
@@ -71,7 +71,7 @@ def patch(axes: Axes, region: shapely.MultiPolygon, **style: Any) -> None:
 
 def _arrow(axes: Axes, label: str, bearing: float, height: float) -> None:
     """In the top right corner, so many points below it."""
-    along = 11 * np.array([math.sin(math.radians(bearing)), math.cos(math.radians(bearing))])
+    along = 11 * heading(bearing)
     middle, coordinates = np.array([-26, height]), OffsetFrom(axes, (1, 1))
     box = {"boxstyle": "round,pad=0.2", "facecolor": "white", "alpha": 0.8, "linewidth": 0}
     axes.annotate(

@@ -4,14 +4,13 @@ from collections import defaultdict
 from typing import Any
 
 from illumap.contracts.base import ENDED
-from illumap.contracts.simulations import CAVEAT, OpenResult, Settings, Simulation
+from illumap.contracts.simulations import CAVEAT, OpenResult, Settings, Simulation, named_values
 from illumap.contracts.tools import MAX_HOPS_DESIGNS, MAX_HOPS_WAIT_SECONDS
 from illumap.errors import Refusal, Unavailable
 from illumap.studio.hops import sites
 from illumap.studio.hops.inputs import SETTINGS, with_settings
 from illumap.studio.hops.protocol import REFRESH, Call, Component, Port, Tree
 from illumap.studio.hops.reader import shapes_in
-from illumap.studio.values import measured, names_for
 from illumap.studio.waits import ended
 from illumap.web.app import context
 
@@ -38,13 +37,15 @@ def _solve(call: Call) -> dict[str, Any]:
         except Refusal as refusal:
             raise Refusal(str(refusal), field=f"Footprint {path}", status=refusal.status) from None
 
-    names = names_for(settings)
+    names = settings.value_names
     outputs: dict[str, Tree] = defaultdict(dict)
     for (path, first), shape in zip(started.items(), shapes, strict=True):
         simulation = ended(first, cfd.simulation, call.left(wait))
-        values = measured(simulation.result) if simulation.result else {}
+        values = named_values(simulation.result) if simulation.result else {}
         _report(call, f"Footprint {path}", simulation)
-        row: Tree = {output: [values[name]] if name in values else [] for output, name in OWN_OUTPUTS.items()}
+        row: Tree = {
+            output: [values[name]] if values.get(name) is not None else [] for output, name in OWN_OUTPUTS.items()
+        }
         row |= {"Area": [shape.area], "State": [simulation.state], "Id": [simulation.id]}
         row["Values"] = [values.get(name) for name in names] if values else []
         for output, items in row.items():

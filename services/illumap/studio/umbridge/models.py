@@ -10,11 +10,10 @@ from pydantic import Field
 from illumap.contracts.base import ENDED, ID_PATTERN, MAX_WAIT_SECONDS, Name, Request
 from illumap.contracts.definitions import MAX_VALUES
 from illumap.contracts.models import MAX_TABLE_ROWS
-from illumap.contracts.simulations import Settings
+from illumap.contracts.simulations import Settings, named_values
 from illumap.contracts.sites import MAX_OUTLINE_POINTS
 from illumap.errors import Refusal
 from illumap.studio import rows
-from illumap.studio.values import measured, names_for
 from illumap.studio.waits import ended
 from illumap.web.app import context
 
@@ -48,7 +47,7 @@ class Simulator:
     """Takes an outline's x and y in turn, or for the thesis a genome."""
 
     def __init__(self, config: WindConfig | ThesisConfig) -> None:
-        known = names_for(config)
+        known = config.value_names
         if unknown := [name for name in config.outputs if name not in known]:
             raise Refusal(f"there is no result {unknown[0]!r}; choose from {', '.join(known)}", field="outputs")
         self._config = config
@@ -66,8 +65,8 @@ class Simulator:
         if simulation.result is None:
             detail = f"the simulation is {simulation.state}: {simulation.reason or 'evaluate it again'}"
             raise Refusal(detail, status=422 if simulation.diverged else 503)
-        values = measured(simulation.result)
-        if missing := [name for name in config.outputs if name not in values]:
+        values = named_values(simulation.result)
+        if missing := [name for name in config.outputs if values.get(name) is None]:
             remedy = "a standard error needs enough steps, an area a threshold, and a zone open ground"
             raise Refusal(f"this simulation has no {missing[0]}: {remedy}", field="outputs")
         return [[values[name] for name in config.outputs]]
