@@ -1,7 +1,7 @@
 // Calls to the public API. A refusal is thrown with the problem document's words.
 const TOKEN = "illumap-token";
 
-export const hasToken = () => sessionStorage.getItem(TOKEN) !== null;
+const hasToken = () => sessionStorage.getItem(TOKEN) !== null;
 export const setToken = (token) => sessionStorage.setItem(TOKEN, token);
 
 export function pathOf(path, query = {}) {

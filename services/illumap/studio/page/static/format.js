@@ -47,9 +47,12 @@ export const fileOf = (study, suffix) =>
     .replace(/^-|-$/g, "")}${suffix}`;
 export const evaluatedIn = (study) => (study.caveat && !study.external ? "Simulated" : "Evaluated");
 
+export const GOALS = { min: "Lowest", max: "Highest" };
+export const FIDELITIES = { draft: "Draft, for searching", standard: "Standard", fine: "Fine" };
+
 export function aimOf({ objective, features }) {
   const axes = new Intl.ListFormat("en-GB").format(features.map(termOf));
-  return `${objective.goal === "max" ? "Highest" : "Lowest"} ${termOf(objective)}, mapped by ${axes}`;
+  return `${GOALS[objective.goal]} ${termOf(objective)}, mapped by ${axes}`;
 }
 
 export function designName({ source, sample, key }) {

@@ -115,6 +115,10 @@ export function Ask({ label, title, confirm = label, run, children, ...button })
   `;
 }
 
+export const BLUE = "#1d5c8f";
+/** Plot's options for an axis with its label in the middle. */
+export const AXIS = { labelAnchor: "center", labelArrow: "none" };
+
 /** A chart without Plot's own style sheet, which the page's policy forbids and drawings.css replaces. */
 export function plot(options) {
   const svg = Plot.plot({ className: "plot", figure: false, ...options });

@@ -1,6 +1,6 @@
 // The choices beside the map.
 import { call, finished } from "../api.js";
-import { count, labelOf, plural, titleOf, unitOf } from "../format.js";
+import { count, GOALS, labelOf, plural, titleOf, unitOf } from "../format.js";
 import { html } from "../html.js";
 import { setView } from "../route.js";
 import { Action, Choice, Select } from "../widgets.js";
@@ -143,15 +143,7 @@ export function Controls({ study, chart, view, stale, colouring, onSlide }) {
           options=${options}
           onValue=${(by) => rank(by, goal)}
         />
-        <${Choice}
-          label="Ranking"
-          value=${goal}
-          options=${[
-            ["min", "Lowest"],
-            ["max", "Highest"],
-          ]}
-          onValue=${(to) => rank(name, to)}
-        />
+        <${Choice} label="Ranking" value=${goal} options=${Object.entries(GOALS)} onValue=${(to) => rank(name, to)} />
         <${Predictions} study=${study} chart=${chart} view=${view} stale=${stale} />
       </section>
     </aside>

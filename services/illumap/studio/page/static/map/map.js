@@ -2,7 +2,7 @@
 import { labelOf, titleOf, valueOf } from "../format.js";
 import { useLoad } from "../hooks.js";
 import { html } from "../html.js";
-import { Figure, plot } from "../widgets.js";
+import { AXIS, Figure, plot } from "../widgets.js";
 import { Legend } from "./legend.js";
 import { axisOf, MARGINS, Panel } from "./panel.js";
 
@@ -18,7 +18,7 @@ function profile({ features: [feature], designs }, { quantity, values, fill, thr
     width,
     height: 280,
     x: { ...axisOf(feature), axis: null, clamp: true },
-    y: { label: labelOf(quantity), labelAnchor: "center", labelArrow: "none", grid: true, nice: true, ticks: 5 },
+    y: { ...AXIS, label: labelOf(quantity), grid: true, nice: true, ticks: 5 },
     color: { type: "identity" },
     marks: [
       Plot.ruleY([threshold]),

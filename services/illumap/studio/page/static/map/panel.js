@@ -4,7 +4,7 @@ import { labelOf, number, titleOf } from "../format.js";
 import { useWidth } from "../hooks.js";
 import { html } from "../html.js";
 import { fitting, plotOf, squareOf } from "../plan.js";
-import { plot } from "../widgets.js";
+import { AXIS, plot } from "../widgets.js";
 
 export const MARGINS = { marginTop: 10, marginRight: 14, marginBottom: 46, marginLeft: 60 };
 const STRIP = 110; // the height of a single feature's row
@@ -20,10 +20,9 @@ function Axes({ features, width, height }) {
   const ref = useRef();
   useLayoutEffect(() => {
     const [x, y] = features.map((feature) => ({
+      ...AXIS,
       ...axisOf(feature),
       label: width > 520 ? labelOf(feature) : titleOf(feature),
-      labelAnchor: "center",
-      labelArrow: "none",
       tickSpacing: 80,
     }));
     ref.current.replaceChildren(plot({ width, height, ...MARGINS, x, y }));
@@ -96,18 +95,16 @@ function Drawing({
     const tiles = panel.tiles.map((tile) => ({ ...tile, points: tile.ring.map(at), at: at(tile.centre) }));
     tiles.forEach((tile) => Object.assign(tile, { path: `M${tile.points.join("L")}Z`, ...chart.designs[tile.design] }));
     const drawn = side < SMALLEST_OUTLINE ? [] : outlinesOf(tiles, chart.designs, plotOf(plan), Math.min(side, up));
-    return {
-      tiles,
-      outlines: html`<g>${drawn}</g>`,
-    };
+    return { tiles, outlines: html`<g>${drawn}</g>` };
   }, [panel, plan, across, up]);
 
   const valueIn = (tile) => colouring.values[tile.design];
   const current = tiles.find(({ key }) => key === picked);
   const keyAt = (event) => event.target.dataset.key;
   function onKeyDown(event) {
+    if (event.altKey || event.ctrlKey || event.metaKey) return; // those are the browser's
     const next = ARROWS[event.key] && (current ? (neighbour(tiles, current, ARROWS[event.key]) ?? current) : tiles[0]);
-    const act = !event.ctrlKey && !event.metaKey && current && { Enter: onOpen, s: onStar }[event.key];
+    const act = current && { Enter: onOpen, s: onStar, S: onStar }[event.key];
     if (next) onPick(next.key);
     else if (act) act(current.key);
     if (next || act) event.preventDefault();

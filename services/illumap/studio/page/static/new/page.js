@@ -1,7 +1,7 @@
 // A new wind study: the form on the left, and on the right what the server makes of it.
 import { useState } from "preact/hooks";
 import { call, upload } from "../api.js";
-import { count, duration, number, percent, plural } from "../format.js";
+import { count, duration, FIDELITIES, GOALS, number, percent, plural } from "../format.js";
 import { useKept, useTask, useTitle } from "../hooks.js";
 import { html } from "../html.js";
 import { optionsOf } from "../map/controls.js";
@@ -11,11 +11,6 @@ import { DrawingFile, DropZone } from "./files.js";
 import { Others, start } from "./others.js";
 import { requestOf } from "./request.js";
 
-const FIDELITIES = [
-  ["draft", "Draft, for searching"],
-  ["standard", "Standard"],
-  ["fine", "Fine"],
-];
 const VARIATIONS = [
   ["0.05", "A little"],
   ["", "Some"],
@@ -52,10 +47,7 @@ function Aim({ preview, form, set }) {
     <${Select}
       label="Look for the"
       value=${goal}
-      options=${[
-        ["min", "Lowest"],
-        ["max", "Highest"],
-      ]}
+      options=${Object.entries(GOALS)}
       onValue=${(goal) => set("objective")({ name, goal })}
     />
     <${Select} label="Value" value=${name} options=${options} onValue=${(name) => set("objective")({ name, goal })} />
@@ -191,7 +183,7 @@ export function NewStudy() {
               <${Select}
                 label="Fidelity"
                 value=${form.fidelity ?? "draft"}
-                options=${FIDELITIES}
+                options=${Object.entries(FIDELITIES)}
                 onValue=${set("fidelity")}
               />
               ${

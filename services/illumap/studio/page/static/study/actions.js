@@ -1,13 +1,12 @@
 // What can be done with some designs: evaluate them, run them again, search near them, or take them to CAD.
 import { call, download, pathOf } from "../api.js";
-import { fileOf, plural } from "../format.js";
+import { FIDELITIES, fileOf, plural } from "../format.js";
 import { html } from "../html.js";
 import { go, studyLink } from "../route.js";
 import { carryOn, extend, heldBack, isActive, MoreField, Resuming } from "../steering.js";
 import { Action, Ask, Field } from "../widgets.js";
 
 export const DRAWINGS = { dxf: "DXF", geojson: "GeoJSON", svg: "SVG" };
-const FIDELITIES = ["draft", "standard", "fine"];
 
 const listed = (samples) => `${samples.length > 1 ? "designs" : "design"} ${samples.join(", ")}`;
 
@@ -31,7 +30,8 @@ function Refine({ study, samples }) {
     });
     go(studyLink(made.id, "shortlist"));
   }
-  const finer = FIDELITIES[FIDELITIES.indexOf(study.fidelity) + 1] ?? study.fidelity;
+  const names = Object.keys(FIDELITIES);
+  const finer = names[names.indexOf(study.fidelity) + 1] ?? study.fidelity;
   return html`
     <${Ask}
       label="Simulate more finely"
@@ -43,7 +43,7 @@ function Refine({ study, samples }) {
       <label>
         Fidelity
         <select name="fidelity">
-          ${FIDELITIES.map((each) => html`<option selected=${each === finer}>${each}</option>`)}
+          ${names.map((each) => html`<option selected=${each === finer}>${each}</option>`)}
         </select>
         <small>Each step halves the cells' size, and takes several times as long.</small>
       </label>

@@ -1,10 +1,9 @@
 // Progress against evaluations, and predicted against true.
 import { labelOf, number, titleOf } from "../format.js";
 import { html } from "../html.js";
-import { Figure, plot } from "../widgets.js";
+import { AXIS, BLUE, Figure, plot } from "../widgets.js";
 
-const BLUE = "#1d5c8f";
-const AXIS = { labelAnchor: "center", labelArrow: "none", ticks: 5 };
+const SPARSE = { ...AXIS, ticks: 5 };
 const FRAME = { marginLeft: 74, marginBottom: 42, marginTop: 14, marginRight: 18 };
 
 function curve(points, y, axis, base, width) {
@@ -13,8 +12,8 @@ function curve(points, y, axis, base, width) {
     ...FRAME,
     width,
     height: 220,
-    x: { ...AXIS, label: "Evaluations", zero: true, tickFormat: "~s" },
-    y: { ...AXIS, grid: true, nice: true, tickFormat: number, ...axis },
+    x: { ...SPARSE, label: "Evaluations", zero: true, tickFormat: "~s" },
+    y: { ...SPARSE, grid: true, nice: true, tickFormat: number, ...axis },
     marks: [
       Plot.ruleY([base], { strokeDasharray: "4 3" }),
       Plot.text([base], { y: Plot.identity, text: () => "baseline", frameAnchor: "right", dy: -7 }),
@@ -54,8 +53,8 @@ function scatter(forecast, width) {
     ...FRAME,
     width: side,
     height: side - 24,
-    x: { ...AXIS, label: "Evaluated", domain, grid: true },
-    y: { ...AXIS, label: "Predicted beforehand", domain, grid: true },
+    x: { ...SPARSE, label: "Evaluated", domain, grid: true },
+    y: { ...SPARSE, label: "Predicted beforehand", domain, grid: true },
     marks: [
       Plot.line(
         domain.map((end) => [end, end]),

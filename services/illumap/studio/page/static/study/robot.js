@@ -1,11 +1,11 @@
 // A robot's path through the maze.
 import { useLoad } from "../hooks.js";
 import { html } from "../html.js";
-import { Figure, Loaded, plot } from "../widgets.js";
+import { AXIS, BLUE, Figure, Loaded, plot } from "../widgets.js";
 
 function drawn({ size, start, walls }, path, width) {
   const side = Math.min(width, 560);
-  const [end, range] = [path.at(-1), { domain: [0, size], labelAnchor: "center", labelArrow: "none", ticks: 5 }];
+  const [end, range] = [path.at(-1), { ...AXIS, domain: [0, size], ticks: 5 }];
   const ends = [start, end];
   return plot({
     width: side,
@@ -19,7 +19,7 @@ function drawn({ size, start, walls }, path, width) {
     marks: [
       Plot.frame({ stroke: "#ccc" }),
       walls.map((wall) => Plot.line(wall, { fill: "#59636b", stroke: null })),
-      Plot.line(path, { stroke: "#1d5c8f", strokeWidth: 1.6, clip: true }),
+      Plot.line(path, { stroke: BLUE, strokeWidth: 1.6, clip: true }),
       Plot.dot(ends, { r: 5, fill: ["white", "#e2702a"], stroke: "currentColor" }),
       Plot.text(ends, { text: ["start", "end"], dy: -13, fill: "currentColor", stroke: "white" }),
     ],

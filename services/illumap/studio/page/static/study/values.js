@@ -40,7 +40,7 @@ function Value({ design, name, baseline }) {
 }
 
 /** Those that are no mere parameters, and that any of the designs has. */
-export const recordedIn = (quantities, designs) =>
+const recordedIn = (quantities, designs) =>
   quantities.filter(({ name, parameter }) => !parameter && designs.some((design) => valueOf(design, name) !== null));
 
 export const Values = ({ design, quantities, baseline }) => html`
