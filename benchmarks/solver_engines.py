@@ -22,6 +22,7 @@ sys.path.extend(str(Path(__file__).resolve().parents[1] / root) for root in ("se
 
 from illumap.cfd.solver import Flow, cpu, cuda, lettuce, thesis_flow
 from illumap.cfd.solver.cuda.check import TOLERANCE, difference, open_difference, small_open_case
+from illumap.cfd.solver.nest import updates
 from illumap.cfd.solver.open_air import Extent, open_flow
 from open_cases import circle
 from solver_reference import SHAPES, TOLERANCES
@@ -129,7 +130,8 @@ def open_speed(engine: Any, cells: int, flows: int) -> None:
     with ThreadPoolExecutor(flows) as pool:
         times = seconds_of(lambda: [*pool.map(lambda one: [one.advance(interval) for _ in range(samples)], lattices)])
     label, median = f"open, {engine.__name__.rpartition('.')[2]}, {flows} of {cells} cells", statistics.median(times)
-    print(f"{label:32}{flows * flow.updates(samples * interval) / median / 1e6:12,.1f}{np.ptp(times) / median:8.1%}")
+    cells = flows * updates(flow.grid, flow.levels, samples * interval)
+    print(f"{label:32}{cells / median / 1e6:12,.1f}{np.ptp(times) / median:8.1%}")
 
 
 def speed(gpu: bool) -> list[Verdict]:

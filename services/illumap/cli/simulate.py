@@ -58,9 +58,10 @@ def _announced(client: Client, fields: dict[str, Any], study: Plan | None) -> di
     if study:
         under = study.simulation(client)
         request = under | request | {"site": under["site"] | request.get("site", {})}
-    console.print(f"The simulation has {reports.simulation_estimate(client.estimate_simulation(**request))}")
-    if "baseline" in request.get("site", {}) and "threshold" not in request:
-        console.print("The baseline takes as long again, unless it has been simulated before.")
+    estimate = client.estimate_simulation(**request)
+    console.print(f"The simulation has {reports.simulation_estimate(estimate)}")
+    if estimate.baseline_seconds:
+        console.print(f"The baseline is simulated first, in about {reports.duration(estimate.baseline_seconds)} more.")
     return request
 
 

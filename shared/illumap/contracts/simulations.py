@@ -114,7 +114,8 @@ class Estimate(Reply):
     cells: int
     directions: int
     seconds: float = Field(description="On one core, for all directions.")
-    warnings: list[str] = Field([], description="What this grid is too coarse for.")
+    baseline_seconds: float = Field(0, description="What comes before that if the baseline has yet to be simulated.")
+    warnings: list[str] = Field([], description="What looks wrong on the site, or is too small for this grid.")
 
 
 class Exposure(Reply):
@@ -176,7 +177,7 @@ class OpenResult(Cost, Measures):
     cell_m: float
     disc_m: float
     updates: int = Field(description="Cell updates in all.")
-    warnings: list[str] = Field([], description="What this grid is too coarse for.")
+    warnings: list[str] = Field([], description="What looks wrong on the site, or is too small for this grid.")
     caveat: str = CAVEAT
 
 

@@ -126,6 +126,16 @@ def test_the_baseline_is_simulated_once_and_sets_the_threshold(client, on_site):
     assert "difference.png" in set(on_site.files) - set(baseline.files)
 
 
+def test_an_estimate_counts_the_baseline_until_it_is_stored(client, on_site):
+    def share(shape, **settings):
+        estimate = client.estimate_simulation(shape, site=SITE, **SHORT, **settings)
+        return estimate.baseline_seconds / estimate.seconds
+
+    assert share(box(0, 0, 40, 30)) == 0
+    assert share(SQUARE, threshold=1.5) == pytest.approx(1, rel=0.1)  # it is run for difference.png too
+    assert share(SITE["baseline"], threshold=1.5) == 0
+
+
 def test_the_fields_lie_on_the_drawing_and_give_the_results(server, on_site):
     for wind, way in zip(on_site.result.directions, [(0, 1), (1, 0)], strict=True):
         arrays = fields(server, on_site, direction=wind.direction)

@@ -10,6 +10,7 @@ from illumap.cfd.openair.domain import Domain
 from illumap.cfd.openair.scene import Scene
 from illumap.cfd.openair.schedule import Schedule
 from illumap.cfd.presets import Case
+from illumap.cfd.solver.nest import updates
 from illumap.cfd.solver.open_air import LEVELS
 from illumap.contracts.simulations import Estimate, Settings, SimulationRequest
 from illumap.errors import Refusal
@@ -21,18 +22,17 @@ LONG_ENOUGH = 1e8  # cell updates, for a run's time to be more than its overhead
 
 
 def prepare(request: SimulationRequest, store: sa.Engine) -> Case:
-    return case_of(request, _checked_domains(request, store))
+    return case_of(request, _checked_domains(request, store)[0])
 
 
-def _checked_domains(request: SimulationRequest, store: sa.Engine) -> list[Domain]:
+def _checked_domains(request: SimulationRequest, store: sa.Engine) -> tuple[list[Domain], list[Domain]]:
+    """Its own, and those of its baseline if it has one."""
     scene = Scene.of(request, partial(read_footprint, store))
     domains = domains_of(request, scene)
     try:
-        if standing := scene.as_it_stands():
-            domains_of(request, standing)
+        return domains, domains_of(request, standing) if (standing := scene.as_it_stands()) else []
     except Refusal as refusal:
         raise Refusal(refusal.detail, field="site.baseline") from None
-    return domains
 
 
 def case_of(settings: Settings, domains: list[Domain]) -> Case:
@@ -52,19 +52,33 @@ def domains_of(settings: Settings, scene: Scene) -> list[Domain]:
 def estimate(request: SimulationRequest, store: sa.Engine) -> Estimate:
     if request.preset != "open":
         raise Refusal("only the open preset has an estimate", field="preset")
-    domains, updates = _checked_domains(request, store), 0.0
-    for domain in domains:
-        schedule = Schedule.of(domain, request.steps)
-        steps = schedule.steps(min(USUAL_LENGTH * schedule.least, schedule.most))
-        updates += math.prod(domain.extent.grid) * steps * (2 - 2 ** (1 - LEVELS))
+    (domains, standing), rate = _checked_domains(request, store), _rate(store)
+    baseline = standing and case_of(request, standing).id
+    is_due = baseline and baseline != case_of(request, domains).id and stored_speedup(store, baseline) is None
     return Estimate(
         width_m=domains[0].scene.width,
         cell_m=domains[0].cell,
         cells=max(math.prod(domain.extent.grid) * LEVELS for domain in domains),
         directions=len(domains),
         warnings=domains[0].warnings(),
-        seconds=updates / _rate(store),
+        seconds=_usual_updates(domains, request.steps) / rate,
+        baseline_seconds=_usual_updates(standing, request.steps) / rate if is_due else 0,
     )
+
+
+def stored_speedup(store: sa.Engine, id: str) -> float | None:
+    c = simulations.c
+    with store.connect() as connection:
+        result = connection.scalar(sa.select(c.result).where(c.id == id, c.state == "done"))
+    return result and result["speedup"]
+
+
+def _usual_updates(domains: list[Domain], steps: int | None) -> int:
+    total = 0
+    for domain in domains:
+        schedule = Schedule.of(domain, steps)
+        total += updates(domain.extent.grid, LEVELS, schedule.steps(min(USUAL_LENGTH * schedule.least, schedule.most)))
+    return total
 
 
 def _rate(store: sa.Engine) -> float:

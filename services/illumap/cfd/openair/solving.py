@@ -8,7 +8,7 @@ from functools import partial
 import sqlalchemy as sa
 
 from illumap.cfd.openair.fields import pack_fields
-from illumap.cfd.openair.planning import case_of, domains_of
+from illumap.cfd.openair.planning import case_of, domains_of, stored_speedup
 from illumap.cfd.openair.results import measures, site_speedup
 from illumap.cfd.openair.scene import Scene
 from illumap.cfd.openair.schedule import Schedule
@@ -56,18 +56,16 @@ def solve(case: Case, solver: Solver, store: sa.Engine, on_progress: Callable[[i
 
 def _baseline_speedup(case: Case, solver: Solver, store: sa.Engine, on_progress: Callable[[int], None]) -> float:
     """From the store, or else run here and stored: to wait for another worker could be to wait for this one."""
-    c = simulations.c
-    stored = sa.select(c.result).where(c.id == case.id, c.state == "done")
-    with store.connect() as connection:
-        if result := connection.scalar(stored):
-            return result["speedup"]
+    if (speedup := stored_speedup(store, case.id)) is not None:
+        return speedup
     try:
         solved = solve(case, solver, store, on_progress)
     except Diverged as diverged:
         raise Diverged(f"The site's baseline could not be simulated. {diverged}") from None
+    c = simulations.c
     ended = {"state": "done", "reason": None, "steps_done": solved.steps, "result": solved.result.model_dump()}
     with store.begin() as connection:
         row = insert(connection, simulations).values(id=case.id, created=now(connection), **case._asdict(), **ended)
         connection.execute(row.on_conflict_do_update(index_elements=["id"], set_=ended, where=c.state != "done"))
         connection.execute(insert(connection, flows).values(id=case.id, arrays=solved.arrays).on_conflict_do_nothing())
-        return connection.execute(stored).scalar_one()["speedup"]
+        return connection.execute(sa.select(c.result).where(c.id == case.id)).scalar_one()["speedup"]

@@ -12,7 +12,7 @@ from illumap.cfd.openair.domain import INNER, Domain
 from illumap.cfd.openair.fields import Fields
 from illumap.cfd.openair.schedule import Schedule
 from illumap.cfd.openair.tally import Exposed, Tally
-from illumap.cfd.solver.nest import RIM, NestedLattice, OpenFlow
+from illumap.cfd.solver.nest import RIM, NestedLattice, OpenFlow, updates
 from illumap.cfd.solver.open_air import SPEED
 
 FRAME_CELLS = 40_000
@@ -72,7 +72,13 @@ def watch(
     )
     averages = {name: values[schedule.settling :] for name, values in series.items()}
     return Watched(
-        tally.exposures(), averages, converged, fields, step, flow.updates(step), time.thread_time() - started
+        tally.exposures(),
+        averages,
+        converged,
+        fields,
+        step,
+        updates(flow.grid, flow.levels, step),
+        time.thread_time() - started,
     )
 
 

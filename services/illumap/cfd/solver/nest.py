@@ -22,6 +22,11 @@ CHILDREN = np.array([(0, 0), (0, 1), (1, 0), (1, 1)])
 NEIGHBOURS = np.array([(0, 0), (-1, 0), (1, 0), (0, -1), (0, 1)])
 
 
+def updates(grid: tuple[int, int], levels: int, steps: int) -> int:
+    """Of cells, on all the grids."""
+    return grid[0] * grid[1] * sum(steps >> level for level in range(levels))
+
+
 class Snapshot(NamedTuple):
     """The finest grid at one step."""
 
@@ -81,10 +86,6 @@ class OpenFlow:
     def stride(self) -> int:
         """The finest grid's steps between two exchanges."""
         return RIM if self.levels > 1 else 2
-
-    def updates(self, steps: int) -> int:
-        """Of cells, on all the grids."""
-        return self.keep.size * sum(steps >> level for level in range(self.levels))
 
     def check(self, steps: int) -> None:
         if steps < 1 or steps % 2**self.levels:

@@ -65,8 +65,8 @@ class Simulator:
         if simulation.result is None:
             detail = f"the simulation is {simulation.state}: {simulation.reason or 'evaluate it again'}"
             raise Refusal(detail, status=422 if simulation.diverged else 503)
-        values = named_values(simulation.result)
-        if missing := [name for name in config.outputs if values.get(name) is None]:
+        values = {name: value for name, value in named_values(simulation.result).items() if value is not None}
+        if missing := [name for name in config.outputs if name not in values]:
             remedy = "a standard error needs enough steps, an area a threshold, and a zone open ground"
             raise Refusal(f"this simulation has no {missing[0]}: {remedy}", field="outputs")
         return [[values[name] for name in config.outputs]]
