@@ -56,7 +56,8 @@ export function aimOf({ objective, features }) {
 }
 
 export function designName({ source, sample, key }) {
-  return source === "baseline" ? "Baseline" : sample === null ? `Prediction ${key.split("-")[1]}` : `Design ${sample}`;
+  if (source === "baseline") return "Baseline";
+  return sample === null ? `Prediction for cell ${key.split("-")[1]}` : `Design ${sample}`;
 }
 
 export const valueOf = (design, name) => design.values[name] ?? design.parameters[name] ?? null;

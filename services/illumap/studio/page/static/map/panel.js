@@ -16,6 +16,8 @@ const STAR = d3.symbol(d3.symbolStar, 60)();
 
 export const axisOf = ({ log, low, high }) => ({ type: log ? "log" : "linear", domain: [low, high] });
 
+const wholeTicks = ({ low, high }) => ({ ticks: d3.ticks(low, high, 8).filter(Number.isInteger), tickFormat: ",d" });
+
 function Axes({ features, width, height }) {
   const ref = useRef();
   useLayoutEffect(() => {
@@ -24,6 +26,7 @@ function Axes({ features, width, height }) {
       ...axisOf(feature),
       label: width > 520 ? labelOf(feature) : titleOf(feature),
       tickSpacing: 80,
+      ...(feature.integer && !feature.log && wholeTicks(feature)),
     }));
     ref.current.replaceChildren(plot({ width, height, ...MARGINS, x, y }));
   }, [JSON.stringify(features), width, height]);

@@ -133,8 +133,8 @@ export function NewStudy() {
     />
   `;
   const defaultName = drawings[0]?.file.name.replace(/\.\w+$/, "") ?? "Sample site";
-  const { area = [], estimate, plan, request, overlap } = preview.data ?? {};
-  const begin = () => start("/studies", { ...request, name: name?.trim() || defaultName, strategy: { overlap } });
+  const { area = [], estimate, plan, request } = preview.data ?? {};
+  const begin = () => start("/studies", { ...request, name: name?.trim() || defaultName });
   const budget = estimate && estimate.simulations - plan.places.some(({ kind }) => kind === "baseline");
   return html`
     <main>
