@@ -8,7 +8,7 @@ from harness import Study
 from illumap import mlp
 from illumap.contracts.maze import GAIN, sizes_of
 from illumap.phenotype.maze.simulator import drive
-from illumap.search.ledger import Ledger
+from illumap.search.records.ledger import Ledger
 from search_runs import CACHE
 
 HIDDEN = (2, 5)

@@ -14,7 +14,7 @@ THREADS = MAX_WAITERS + 32  # some for the requests that don't wait
 
 # What routes import when they first need it, so that a command with one caller starts quickly.
 SLOW_IMPORTS = {
-    "search": ["illumap.search.charts", "illumap.search.plots.map", "pyproj"],
+    "search": ["illumap.search.results.charts", "illumap.search.plots.map", "pyproj"],
     "surrogate": [
         "illumap.surrogate.building",
         "illumap.surrogate.judging",

@@ -8,8 +8,8 @@ from illumap.context import Context
 from illumap.contracts.definitions import Definition
 from illumap.contracts.models import Hyperparameters, Model, ModelOptions
 from illumap.errors import Refusal, Unavailable
-from illumap.search import trials
 from illumap.search.loop import Search
+from illumap.search.records import trials
 from illumap.search.task import phenotypes_of
 from illumap.space import Space
 from illumap.store.tables import trials as table

@@ -7,11 +7,11 @@ from functools import partial
 from illumap.context import Context
 from illumap.contracts.results import View
 from illumap.jobs.job import Handler, Job, Superseded
-from illumap.search import studies
 from illumap.search.evolution.runner import Evolving
-from illumap.search.findings import Findings
-from illumap.search.prediction import predict_map
 from illumap.search.problems import PROBLEMS
+from illumap.search.records import studies
+from illumap.search.results.findings import Findings
+from illumap.search.results.prediction import predict_map
 from illumap.search.runners.bridged import Bridged
 from illumap.search.runners.computed import Computed
 from illumap.search.runners.driven import Driven

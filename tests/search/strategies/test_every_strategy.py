@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from harness import Study, qd_score
-from illumap.search.focus import RADIUS
 from illumap.search.loop import Search
+from illumap.search.strategies.focus import RADIUS
 
 MODEL_BASED = ["expected-gain", "sphen"]
 ALL = [*MODEL_BASED, "map-elites", "cma-mae"]

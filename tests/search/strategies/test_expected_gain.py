@@ -4,8 +4,8 @@ from scipy.spatial.distance import cdist, pdist
 from scipy.stats import norm
 
 from harness import Study, qd_score
-from illumap.search.gain import OPTIMISM, Gain
 from illumap.search.problems.polygons import measure
+from illumap.search.strategies.gain import OPTIMISM, Gain
 
 
 def cells_of(study, trials):

@@ -15,9 +15,9 @@ from illumap.contracts.base import Job as Work
 from illumap.contracts.evolution import Schedule, Trained
 from illumap.errors import Refusal
 from illumap.jobs.job import Job
-from illumap.search import studies, trials
 from illumap.search.evolution import networks
 from illumap.search.evolution.breeding import Brood, breed
+from illumap.search.records import studies, trials
 from illumap.search.runners.runner import TURN_SECONDS, Runner
 from illumap.store.database import Row
 from illumap.store.tables import evolved, idempotency_keys, trainings

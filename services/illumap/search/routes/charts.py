@@ -21,15 +21,15 @@ from illumap.contracts.charts import (
 from illumap.contracts.definitions import StudyRequest
 from illumap.contracts.results import Overlay, View
 from illumap.errors import Refusal
-from illumap.search import studies, trials
 from illumap.search.defining import define
-from illumap.search.portraits import Portraits, quantities_of
 from illumap.search.problems import PROBLEMS
+from illumap.search.records import studies, trials
+from illumap.search.results.portraits import Portraits, quantities_of
+from illumap.search.results.summaries import summary
 from illumap.search.routes.results import findings_of, overlaid
 from illumap.search.sites import estimating, plans
 from illumap.search.sites.measures import names_on
 from illumap.search.sites.shapes import shapes_of
-from illumap.search.summaries import summary
 from illumap.space import Space
 from illumap.store import tables
 from illumap.store.records import find, page
@@ -65,7 +65,7 @@ def chart(id: str, overlay: Overlay) -> Chart:
 
     A grid of over 100 bins a feature is cut to that.
     """
-    from illumap.search.charts import chart  # pyribs is slow to import
+    from illumap.search.results.charts import chart  # pyribs is slow to import
 
     findings, archive, predictions = overlaid(id, overlay, most_bins=MAX_CHARTED_BINS)
     return chart(Portraits(context().store, findings.study), findings, archive, overlay.map or "", predictions)

@@ -10,8 +10,8 @@ from illumap.contracts.evolution import Choice, Encoding, Grid, SampleScore
 from illumap.contracts.networks import Dcgpann
 from illumap.contracts.results import View
 from illumap.errors import Refusal
-from illumap.search import studies, trials
 from illumap.search.evolution import networks
+from illumap.search.records import studies, trials
 from illumap.search.routes.results import findings_of
 from illumap.store import tables
 from illumap.store.records import find

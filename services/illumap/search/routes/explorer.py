@@ -8,7 +8,7 @@ from illumap.contracts.results import View
 from illumap.contracts.studies import Sample
 from illumap.contracts.tools import MAX_EXPLORED, Centres, Explored
 from illumap.errors import Refusal
-from illumap.search import studies, trials
+from illumap.search.records import studies, trials
 from illumap.search.routes.results import findings_of
 from illumap.space import Space
 from illumap.store import tables
@@ -25,7 +25,7 @@ blueprint = APIBlueprint("explorer", __name__, tag="Results")
 @blueprint.doc(responses=file_of("application/zip"))
 def explorer(id: str, query: Explored) -> Response:
     """Evaluated designs as a folder for Design Explorer"""
-    from illumap.search.explorer import folder  # Pillow is slow to import
+    from illumap.search.results.explorer import folder  # Pillow is slow to import
 
     study = find(context().store, tables.studies, id)
     definition = studies.definition_of(study)

@@ -9,7 +9,7 @@ from flask import Response
 from illumap.contracts.maze import MAX_TRACED, Episode
 from illumap.contracts.results import Paths, View
 from illumap.errors import Refusal
-from illumap.search import studies, trials
+from illumap.search.records import studies, trials
 from illumap.search.routes.results import findings_of
 from illumap.space import Space
 from illumap.store import tables

@@ -18,10 +18,10 @@ from illumap.contracts.results import (
     View,
 )
 from illumap.errors import Refusal
-from illumap.search import studies
 from illumap.search.problems.evolve import refuse_in_evolution
-from illumap.search.sheets import designs_csv
-from illumap.search.views import viewed
+from illumap.search.records import studies
+from illumap.search.results.sheets import designs_csv
+from illumap.search.results.views import viewed
 from illumap.store import tables
 from illumap.store.database import Row
 from illumap.store.records import digest, find, unknown
@@ -30,7 +30,7 @@ from illumap.web.openapi import file_of
 from illumap.web.replies import attachment, awaited, done, submit
 
 if TYPE_CHECKING:
-    from illumap.search.findings import Findings
+    from illumap.search.results.findings import Findings
 
 blueprint = APIBlueprint("results", __name__, tag="Results")
 
@@ -117,7 +117,7 @@ def _owned(study_id: str, row: Row) -> Row:
 
 
 def findings_of(id: str, view: View) -> "Findings":
-    from illumap.search.findings import Findings
+    from illumap.search.results.findings import Findings
 
     return Findings(context(), find(context().store, tables.studies, id), view)
 

@@ -10,8 +10,8 @@ from illumap.contracts.definitions import StudyRequest
 from illumap.contracts.results import MAX_DRAWN, Drawn, View
 from illumap.contracts.studies import Cores, Creation, Refinement, Sample, Study, StudyEstimate
 from illumap.errors import Refusal
-from illumap.search import studies, trials
 from illumap.search.defining import define
+from illumap.search.records import studies, trials
 from illumap.search.routes.results import findings_of
 from illumap.search.routes.studies import current
 from illumap.search.sites import estimating, refining, shapes

@@ -8,8 +8,8 @@ from apiflask import APIBlueprint, EmptySchema
 
 from illumap.contracts.charts import MAX_STARS, Design, Shortlist
 from illumap.errors import Refusal
-from illumap.search import studies
-from illumap.search.portraits import Portraits
+from illumap.search.records import studies
+from illumap.search.results.portraits import Portraits
 from illumap.search.routes.results import predictions_of
 from illumap.store import tables
 from illumap.store.database import insert, now

@@ -12,9 +12,10 @@ from illumap.contracts.definitions import StudyRequest
 from illumap.contracts.studies import Change, Creation, Studies, Study
 from illumap.errors import Refusal, Unavailable
 from illumap.jobs.job import ACTIVE
-from illumap.search import solvers, studies, transfer, trials
 from illumap.search.defining import define
 from illumap.search.evolution.networks import suited
+from illumap.search.records import studies, transfer, trials
+from illumap.search.runners import solvers
 from illumap.search.sites.estimating import estimate
 from illumap.store import tables
 from illumap.store.records import find, page

@@ -11,11 +11,11 @@ from illumap.contracts.base import MAX_WAIT_SECONDS, Paging
 from illumap.contracts.results import Predictions
 from illumap.contracts.studies import Ask, Given, Leased, Receipt, Renewal, Samples, Study, Tell, Trials, Wish
 from illumap.errors import Refusal, Unavailable
-from illumap.search import given, leases, studies, trials
 from illumap.search.problems.evolve import refuse_in_evolution
+from illumap.search.records import given, leases, studies, trials
+from illumap.search.results.sheets import samples_csv
 from illumap.search.routes.results import predictions_of
 from illumap.search.routes.studies import current
-from illumap.search.sheets import samples_csv
 from illumap.space import Space
 from illumap.store import tables
 from illumap.store.database import Row

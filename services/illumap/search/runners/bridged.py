@@ -17,10 +17,10 @@ from illumap.context import Context
 from illumap.contracts.strategies import MAX_BATCH
 from illumap.errors import Refusal, Unavailable
 from illumap.jobs.job import ACTIVE, Job
-from illumap.search import studies, trials
-from illumap.search.outcomes import Judge, Outcome
+from illumap.search.records import studies, trials
+from illumap.search.records.outcomes import Judge, Outcome
 from illumap.search.runners.runner import Runner
-from illumap.search.solvers import Dropped, Failure, Solver
+from illumap.search.runners.solvers import Dropped, Failure, Solver
 from illumap.store import tables
 from illumap.store.database import OUTAGES, Row, now
 from illumap.store.records import find

@@ -5,10 +5,10 @@ import time
 from illumap.arrays import Floats
 from illumap.contracts.strategies import MODEL_FREE
 from illumap.jobs.job import Job
-from illumap.search import studies, trials
 from illumap.search.history import Values
-from illumap.search.outcomes import Outcome
 from illumap.search.problems import PROBLEMS
+from illumap.search.records import studies, trials
+from illumap.search.records.outcomes import Outcome
 from illumap.search.runners.runner import Runner
 from illumap.store.database import Row
 

@@ -4,7 +4,7 @@ import time
 
 from illumap.contracts.strategies import MAX_BATCH
 from illumap.jobs.job import Job
-from illumap.search import studies, trials
+from illumap.search.records import studies, trials
 from illumap.search.runners.runner import Runner
 from illumap.store.database import Row
 

@@ -12,10 +12,10 @@ import sqlalchemy as sa
 
 from illumap.context import Context
 from illumap.jobs.job import Job
-from illumap.search import studies, trials
-from illumap.search.ledger import Ledger
 from illumap.search.modelling import search_of
-from illumap.search.outcomes import Judge
+from illumap.search.records import studies, trials
+from illumap.search.records.ledger import Ledger
+from illumap.search.records.outcomes import Judge
 from illumap.store.database import Row
 from illumap.store.records import find
 from illumap.store.tables import trials as table

@@ -11,9 +11,9 @@ from illumap.context import Context
 from illumap.contracts.simulations import Result, Settings
 from illumap.errors import Refusal
 from illumap.jobs.job import Job
-from illumap.search import studies, trials
-from illumap.search.outcomes import Outcome
 from illumap.search.problems import PROBLEMS
+from illumap.search.records import studies, trials
+from illumap.search.records.outcomes import Outcome
 from illumap.search.runners.runner import Runner
 from illumap.store.database import Row
 

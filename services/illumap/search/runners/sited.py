@@ -11,7 +11,7 @@ from illumap.contracts.simulations import OpenResult, Result
 from illumap.errors import Refusal
 from illumap.jobs.job import Job
 from illumap.regions import polygons_of
-from illumap.search import studies
+from illumap.search.records import studies
 from illumap.search.runners.simulated import Simulated
 from illumap.search.sites.families import family_of
 from illumap.search.sites.ground import BASELINE, geometry_of

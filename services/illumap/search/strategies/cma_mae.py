@@ -3,10 +3,10 @@
 import numpy as np
 
 from illumap.arrays import Floats
-from illumap.search.focus import confine
 from illumap.search.history import History
 from illumap.search.models import Models
 from illumap.search.pyribs import emitters
+from illumap.search.strategies.focus import confine
 from illumap.search.strategies.illumination import SIGMA
 from illumap.search.strategies.map_elites import MapElites
 from illumap.search.task import Archive, Task

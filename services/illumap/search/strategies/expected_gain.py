@@ -8,11 +8,11 @@ from illumap.arrays import Floats, Ints
 from illumap.contracts.models import ModelOptions
 from illumap.search import repeats
 from illumap.search.elites import Elites
-from illumap.search.focus import confine
-from illumap.search.gain import Claims, Gain
 from illumap.search.history import History
 from illumap.search.models import Models
 from illumap.search.strategies.climbing import Climb
+from illumap.search.strategies.focus import confine
+from illumap.search.strategies.gain import Claims, Gain
 from illumap.search.strategies.strategy import Strategy
 from illumap.search.task import usable
 

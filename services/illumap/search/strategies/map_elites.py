@@ -7,9 +7,9 @@ import numpy as np
 from illumap.arrays import Floats, Ints
 from illumap.search import repeats
 from illumap.search.elites import Elites
-from illumap.search.focus import confine
 from illumap.search.history import History, Values
 from illumap.search.models import Models
+from illumap.search.strategies.focus import confine
 from illumap.search.strategies.illumination import MUTATIONS
 from illumap.search.strategies.strategy import Strategy
 from illumap.search.task import Task

@@ -6,12 +6,12 @@ from scipy.stats import qmc
 from illumap.arrays import Floats
 from illumap.contracts.models import ModelOptions
 from illumap.search.elites import Elites
-from illumap.search.focus import confine
-from illumap.search.hazard import safety
 from illumap.search.history import History, Values
 from illumap.search.models import Models
 from illumap.search.problems import PROBLEMS
 from illumap.search.repeats import is_new
+from illumap.search.strategies.focus import confine
+from illumap.search.strategies.hazard import safety
 from illumap.search.strategies.illumination import MUTATIONS, Rating, evolve
 from illumap.search.strategies.strategy import Strategy
 from illumap.search.task import Cells

@@ -15,9 +15,9 @@ from scipy.stats import qmc
 from illumap.arrays import Floats, Ints
 from illumap.contracts.definitions import Constraint
 from illumap.gp.kernels import squared_distances
-from illumap.search.hazard import safety
 from illumap.search.history import History
 from illumap.search.models import Models
+from illumap.search.strategies.hazard import safety
 from illumap.search.task import Task
 
 DRAWS = 32

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from illumap.arrays import Floats
 from illumap.contracts.definitions import Definition
-from illumap.search import trials
 from illumap.search.history import History
+from illumap.search.records import trials
 from illumap.space import Space
 from illumap.store.tables import trials as table
 

@@ -10,9 +10,9 @@ from illumap.contracts.base import Name
 from illumap.contracts.definitions import Definition
 from illumap.contracts.studies import MAX_GIVEN, Given
 from illumap.errors import Refusal, refusal_of
-from illumap.search import studies, trials
-from illumap.search.outcomes import Judge
 from illumap.search.problems.evolve import refuse_in_evolution
+from illumap.search.records import studies, trials
+from illumap.search.records.outcomes import Judge
 from illumap.space import Setting, Space
 from illumap.store import tables
 from illumap.store.records import find

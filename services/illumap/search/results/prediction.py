@@ -5,7 +5,7 @@ import numpy as np
 from illumap.arrays import Floats
 from illumap.contracts.results import Estimate, PredictedElite, Predictions
 from illumap.errors import Refusal
-from illumap.search.findings import Findings
+from illumap.search.results.findings import Findings
 from illumap.search.strategies.illumination import Rating, gaussian, illuminate
 from illumap.search.task import usable
 

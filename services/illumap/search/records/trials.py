@@ -10,8 +10,8 @@ from illumap.arrays import Floats, pack, unpack
 from illumap.contracts.definitions import MAX_VALUES
 from illumap.contracts.studies import Sample, Trial
 from illumap.errors import Refusal
-from illumap.search import studies
-from illumap.search.outcomes import Outcome
+from illumap.search.records import studies
+from illumap.search.records.outcomes import Outcome
 from illumap.space import Space
 from illumap.store.database import Row
 from illumap.store.tables import trials

@@ -13,7 +13,7 @@ from illumap.contracts.definitions import Definition
 from illumap.contracts.results import PredictedElite, Predictions
 from illumap.contracts.studies import Sample, Settings
 from illumap.errors import Refusal
-from illumap.search import studies, trials
+from illumap.search.records import studies, trials
 from illumap.search.sites import plans
 from illumap.search.sites.ground import geometry_of
 from illumap.search.sites.measures import details_on, label_of

@@ -15,13 +15,13 @@ from illumap.context import Context
 from illumap.contracts.charts import MAX_FORECASTS, Forecast
 from illumap.contracts.results import Archive, Axis, Cell, Elite, Point, View
 from illumap.contracts.simulations import CAVEAT
-from illumap.search import studies, trials
 from illumap.search.history import History
-from illumap.search.ledger import Ledger
 from illumap.search.modelling import search_of
 from illumap.search.pyribs import archives
+from illumap.search.records import studies, trials
+from illumap.search.records.ledger import Ledger
+from illumap.search.results.views import rejoined, viewed
 from illumap.search.task import Task, usable
-from illumap.search.views import rejoined, viewed
 from illumap.store import tables
 from illumap.store.database import Row
 from illumap.store.records import find

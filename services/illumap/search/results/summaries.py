@@ -9,8 +9,8 @@ from illumap.contracts.charts import Summary
 from illumap.contracts.models import MAX_ROWS
 from illumap.contracts.simulations import CAVEAT
 from illumap.errors import Refusal, Unavailable
-from illumap.search import studies
 from illumap.search.problems import PROBLEMS
+from illumap.search.records import studies
 from illumap.search.sites import estimating
 from illumap.store.database import Row
 

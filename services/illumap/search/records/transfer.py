@@ -16,10 +16,10 @@ from illumap.contracts.definitions import StudyRequest
 from illumap.contracts.evolution import Part
 from illumap.contracts.transfer import MAX_LINE_BYTES, MAX_UNPACKED_BYTES, Header, Line
 from illumap.errors import Refusal, refusal_of
-from illumap.search import studies, trials
 from illumap.search.defining import define
 from illumap.search.evolution import packing
-from illumap.search.outcomes import Judge, Outcome
+from illumap.search.records import studies, trials
+from illumap.search.records.outcomes import Judge, Outcome
 from illumap.space import Space
 from illumap.store import tables
 from illumap.store.database import Row

@@ -6,8 +6,8 @@ import sqlalchemy as sa
 
 from illumap.contracts.studies import Receipt, Told
 from illumap.errors import Refusal
-from illumap.search import studies, trials
-from illumap.search.outcomes import Judge, Outcome
+from illumap.search.records import studies, trials
+from illumap.search.records.outcomes import Judge, Outcome
 from illumap.space import Space
 from illumap.store.database import Row, now
 from illumap.store.tables import trials as table

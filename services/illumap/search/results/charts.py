@@ -8,9 +8,9 @@ import shapely
 
 from illumap.contracts.charts import Chart, Panel, Tile
 from illumap.contracts.results import Archive, Layout, PredictedElite
-from illumap.search.findings import Findings
 from illumap.search.plots.tiles import tiles
-from illumap.search.portraits import Portraits
+from illumap.search.results.findings import Findings
+from illumap.search.results.portraits import Portraits
 
 
 def chart(

@@ -1,0 +1,1 @@
+"""What a study has found, in each form in which it is read."""
