@@ -9,6 +9,7 @@ from illumap.search.defining import define
 from illumap.search.history import History
 from illumap.search.loop import Search
 from illumap.search.problems import PROBLEMS
+from illumap.search.strategies.cma_mae import archive_of
 from illumap.search.task import Task, usable
 from illumap.space import Space
 from illumap.surrogate.fitting import fit
@@ -67,10 +68,10 @@ class Study:
         return Task.of(self.definition, self.history)
 
     def elites(self):
-        """The samples that the study's archive keeps."""
+        """The samples that a pyribs archive with the study's cells keeps."""
         task, estimates = self.task, self.search.estimates(self.history)
         samples = np.flatnonzero(task.feasible(estimates))
-        archive = task.archive(solution_dim=1)
+        archive = archive_of(task, solution_dim=1)
         archive.add(samples[:, None], task.quality(estimates)[samples], task.measures(estimates)[samples])
         return archive.data("solution")[:, 0].astype(int)
 

@@ -15,6 +15,8 @@ from numba import njit
 from ribs.emitters import BayesianOptimizationEmitter
 from scipy.linalg import solve_triangular
 
+from illumap.search.strategies.cma_mae import archive_of
+
 RESTARTS = 5  # the emitter's default
 compiled = njit(cache=True, error_model="numpy", fastmath={"reassoc", "contract"})
 
@@ -144,7 +146,7 @@ def ask(emitter, rng, *, pymoo):
 def run_emitter(study, evaluations, *, batch, scale=1, pymoo=False):
     """The objective runs from 0 to `scale`. With `pymoo`, the pattern search is the shipped one."""
     task, space = study.run(study.definition.strategy.initial).task, study.history.space
-    archive, points, rng = task.archive(), study.history.points(), np.random.default_rng(study.definition.seed)
+    archive, points, rng = archive_of(task), study.history.points(), np.random.default_rng(study.definition.seed)
     emitter = BayesianOptimizationEmitter(
         archive,
         bounds=[(0, 1)] * len(space),

@@ -3,6 +3,7 @@ import pytest
 
 from illumap.contracts.definitions import Definition
 from illumap.search.history import History
+from illumap.search.strategies.cma_mae import archive_of
 from illumap.search.task import Task, centroids
 from illumap.space import Space
 
@@ -54,13 +55,18 @@ def test_only_evaluated_samples_within_the_constraints_are_feasible():
 @pytest.mark.parametrize("refine", [1, 2])
 @pytest.mark.parametrize("kind", ["grid", "cvt"])
 def test_cells_are_numbered_as_in_pyribs(kind, refine):
-    features = [{"name": name, "bins": bins} for name, bins in zip("uvw", (3, 10, 7), strict=True)]
-    task, _ = task_of({name: [0] for name in "yuvw"}, features=features, archive={"kind": kind, "cells": 20})
+    def task(finer):
+        features = [{"name": name, "bins": finer * bins} for name, bins in zip("uvw", (3, 10, 7), strict=True)]
+        archive = {"kind": kind, "cells": 20 * finer**3}
+        return task_of({name: [0] for name in "yuvw"}, features=features, archive=archive)[0]
+
     rng = np.random.default_rng(0)
     measures = np.vstack([rng.random((500, 3)), rng.integers(11, size=(500, 3)) / 10])
-    cells, archive = task.cells(refine=refine), task.archive(refine=refine)
+    cells, archive = task(1).cells(refine=refine), archive_of(task(refine))
     assert cells.total == archive.cells
     np.testing.assert_array_equal(cells.locate(measures), archive.index_of(measures))
+    every = np.arange(cells.total)
+    np.testing.assert_array_equal(archive.index_of(cells.centres(every)), every)
 
 
 def test_cvt_cells_are_of_about_one_size():

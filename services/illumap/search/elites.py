@@ -1,4 +1,4 @@
-"""The best point of each cell: an archive cut down to what an inner loop needs, at a tenth of the cost."""
+"""The archive: the best point of each cell. It takes a tenth of the time that one of pyribs does."""
 
 import numpy as np
 from numba import njit
@@ -21,8 +21,17 @@ class Elites:
     def points(self) -> Floats:
         return self._points[: self._size]
 
+    @property
+    def scores(self) -> Floats:
+        return self._scores[: self._size]
+
     def best(self, count: int) -> Floats:
-        return self._points[np.argsort(-self._scores[: self._size], kind="stable")[:count]]
+        return self._points[np.argsort(-self.scores, kind="stable")[:count]]
+
+    def by_cell(self) -> tuple[Ints, Floats]:
+        """The cells that have an elite, in order, and their points."""
+        cells = np.flatnonzero(self._rows >= 0)
+        return cells, self._points[self._rows[cells]]
 
     def rows(self, cells: Ints) -> Ints:
         """The row of each cell's elite, or -1."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import NamedTuple, Self, TypeAlias
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -13,10 +13,7 @@ from illumap.arrays import Bools, Floats, Ints
 from illumap.contracts.definitions import Definition, Range
 from illumap.search.history import History, Values
 from illumap.search.problems import PROBLEMS
-from illumap.search.pyribs import archives
 from illumap.space import Space
-
-Archive: TypeAlias = archives.ArchiveBase
 
 EPSILON = 1e-9  # keeps a value on a cell's lower edge from being rounded out of it
 
@@ -25,6 +22,8 @@ class Cells(NamedTuple):
     total: int
     locate: Callable[[Floats], Ints]
     """The cell of each row of measures."""
+    centres: Callable[[Ints], Floats]
+    """The measures in the middle of each of these cells."""
 
 
 def usable(definition: Definition, values: Values) -> Bools:
@@ -106,28 +105,18 @@ class Task:
         return exact(self.definition, self.space, points)
 
     def cells(self, *, refine: int = 1) -> Cells:
-        """The cells of `archive`, numbered alike, for loops that can't afford an archive's checks."""
+        """With `refine` times the study's resolution along each feature. They are numbered as in pyribs."""
         dims = len(self.ranges)
         if self.definition.archive.kind == "cvt":
             tree = KDTree(centroids(self.definition.archive.cells * refine**dims, dims))
-            return Cells(tree.n, lambda measures: tree.query(measures)[1])
+            return Cells(tree.n, lambda measures: tree.query(measures)[1], lambda cells: tree.data[cells])
         bins = np.array(self.definition.bins) * refine
         strides = bins[::-1].cumprod()[::-1] // bins
 
         def locate(measures: Floats) -> Ints:
             return np.minimum(np.floor(measures * bins + EPSILON), bins - 1).dot(strides).astype(np.int64)
 
-        return Cells(int(bins.prod()), locate)
-
-    def archive(self, *, refine: int = 1, solution_dim: int | None = None, **options: float) -> Archive:
-        """An empty archive of points, with `refine` times the study's resolution along each feature."""
-        dims = len(self.ranges)
-        common = {"solution_dim": solution_dim or len(self.space), "ranges": [(0.0, 1.0)] * dims, **options}
-        if self.definition.archive.kind == "grid":
-            return archives.GridArchive(
-                dims=[bins * refine for bins in self.definition.bins], epsilon=EPSILON, **common
-            )
-        return archives.CVTArchive(centroids=centroids(self.definition.archive.cells * refine**dims, dims), **common)
+        return Cells(int(bins.prod()), locate, lambda cells: (cells[:, None] // strides % bins + 0.5) / bins)
 
 
 @lru_cache(maxsize=16)

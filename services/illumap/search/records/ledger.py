@@ -43,10 +43,13 @@ class Ledger:
         self._pending = np.empty(0, dtype=np.int64)
         self._lost = 0
 
-    def history(self, focus: Sequence[int] = ()) -> History:
-        values = {name: column.array for name, column in self._values.items()}
-        focused = np.array(focus, dtype=np.int64)
-        return History(self.space, self._designs.array, self._sampled.array, values, self._pending, focused)
+    def history(self, focus: Sequence[int] = (), *, samples: int | None = None) -> History:
+        """With `samples`, as if only so many had been told yet."""
+        sampled, pending = self._sampled.array[:samples], self._pending
+        if len(later := self._sampled.array[len(sampled) :]):
+            pending = np.union1d(pending, later)
+        values = {name: column.array[:samples] for name, column in self._values.items()}
+        return History(self.space, self._designs.array, sampled, values, pending, np.array(focus, dtype=np.int64))
 
     def catch_up(self, *, issued: int, samples: int, lost: int = 0) -> None:
         """Reads from the store until it holds so many trials, samples and lost trials."""

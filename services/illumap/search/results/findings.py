@@ -15,9 +15,9 @@ from illumap.context import Context
 from illumap.contracts.charts import MAX_FORECASTS, Forecast
 from illumap.contracts.results import Archive, Axis, Cell, Elite, Point, View
 from illumap.contracts.simulations import CAVEAT
+from illumap.search.elites import Elites
 from illumap.search.history import History
 from illumap.search.modelling import search_of
-from illumap.search.pyribs import archives
 from illumap.search.records import studies, trials
 from illumap.search.records.ledger import Ledger
 from illumap.search.results.views import rejoined, viewed
@@ -54,12 +54,13 @@ class Findings:
         self._values = {name: np.where(evaluated, column, np.nan) for name, column in values.items()}
         told = replace(history, values={**self._values, **history.values})
         self.task = Task.of(viewed(definition, view, self._values), told)
+        self.cells = self.task.cells()
 
     def archive(self) -> Archive:
-        archive = self.task.archive(solution_dim=1)
+        archive = Elites(self.cells.total, 1)
         self._add(archive, slice(len(self.history)))
-        cells, places = archive.data("index"), archive.data("solution")[:, 0].astype(np.int64)
-        cells, places = np.sort(cells), places[np.argsort(cells)]
+        cells, points = archive.by_cell()
+        places = points[:, 0].astype(np.int64)
         ids = self.history.sampled[places].tolist()
         with self._store.connect() as connection:
             rows = trials.by_id(connection, self.study.id, ids)
@@ -71,13 +72,13 @@ class Findings:
         ]
         elites = [
             Elite(**vars(sample), **vars(cell), estimates={n: self._values[n][place] for n in noisy} or None)
-            for sample, cell, place in zip(samples, self.cells(archive, cells), places, strict=True)
+            for sample, cell, place in zip(samples, self.described(cells), places, strict=True)
         ]
-        return Archive(**self.layout(archive), elites=elites, **_scores(archive))
+        return Archive(**self.layout(), elites=elites, **self._scores(archive))
 
     def progress(self) -> Iterator[Point]:
         task, count = self.task, len(self.history)
-        archive = task.archive(solution_dim=1)
+        archive = Elites(self.cells.total, 1)
         errors = {name: self.history.values[name] - predicted for name, predicted in self._predicted().items()}
         stride = max(SAMPLES_A_POINT, -(-count // POINTS))
         for start in range(0, count, stride):
@@ -87,8 +88,8 @@ class Findings:
             yield Point(
                 samples=stop,
                 evaluations=max(stop - self.study.given, 0),
-                **_scores(archive),
-                best=None if archive.empty else task.worst + archive.stats.obj_max * (task.best - task.worst),
+                **self._scores(archive),
+                best=task.worst + archive.scores.max() * (task.best - task.worst) if len(archive) else None,
                 errors={name: np.sqrt(np.mean(misses**2)) for name, misses in known.items() if len(misses)},
             )
 
@@ -104,7 +105,7 @@ class Findings:
                     rmse=np.sqrt(np.mean((predicted - true)[latest] ** 2)),
                 )
 
-    def layout(self, archive: archives.ArchiveBase) -> dict[str, Any]:
+    def layout(self) -> dict[str, Any]:
         """The fields of a `Layout`, with the ranges that were found."""
         task, definition = self.task, self.task.definition
         grid = definition.archive.kind == "grid"
@@ -117,23 +118,20 @@ class Findings:
         ]
         objective = definition.objective.model_copy(update={"low": low, "high": high})
         caveat = CAVEAT if definition.simulation else None
-        return {"objective": objective, "features": features, "cells": archive.cells, "caveat": caveat}
+        return {"objective": objective, "features": features, "cells": self.cells.total, "caveat": caveat}
 
-    def cells(self, archive: archives.ArchiveBase, indices: Ints) -> list[Cell]:
-        definition = self.task.definition
-        if definition.archive.kind == "grid":
-            unit = (np.stack(np.unravel_index(indices, definition.bins), axis=1) + 0.5) / definition.bins
-        else:
-            unit = archive.centroids[indices]
-        centres = self.task.features(unit).tolist()
-        return [Cell(cell=index, centre=centre) for index, centre in zip(indices.tolist(), centres, strict=True)]
+    def described(self, cells: Ints) -> list[Cell]:
+        centres = self.task.features(self.cells.centres(cells)).tolist()
+        return [Cell(cell=cell, centre=centre) for cell, centre in zip(cells.tolist(), centres, strict=True)]
 
-    def _add(self, archive: archives.ArchiveBase, samples: slice) -> None:
+    def _add(self, archive: Elites, samples: slice) -> None:
         """Each sample enters as its place in the history."""
-        values = {name: column[samples] for name, column in self._values.items()}
-        places = np.arange(*samples.indices(len(self.history)))[:, None]
-        if (keep := self.task.feasible(values)).any():
-            archive.add(places[keep], self.task.quality(values)[keep], self.task.measures(values)[keep])
+        task, values = self.task, {name: column[samples] for name, column in self._values.items()}
+        places, keep = np.arange(*samples.indices(len(self.history)), dtype=float), task.feasible(values)
+        archive.add(places[keep, None], task.quality(values)[keep], self.cells.locate(task.measures(values)[keep]))
+
+    def _scores(self, archive: Elites) -> dict[str, float]:
+        return {"coverage": len(archive) / self.cells.total, "qd_score": archive.scores.clip(0).sum()}
 
     def _predicted(self) -> dict[str, Floats]:
         """What the models expected of each sample; NaN where they had no say."""
@@ -151,17 +149,12 @@ class Findings:
         return dict(sorted(columns.items()))
 
 
-def _scores(archive: archives.ArchiveBase) -> dict[str, float]:
-    return {"coverage": archive.stats.coverage, "qd_score": archive.data("objective").clip(0).sum()}
-
-
 def _history(store: sa.Engine, study: Row, samples: int) -> History:
     """The study's first so many samples."""
     ledger, lock = _ledger(store, study.id)
     with lock:
         ledger.catch_up(issued=study.trials, samples=study.samples, lost=study.lost)
-        history = ledger.history()
-    return replace(history, sampled=history.sampled[:samples], values=history.told(slice(samples)))
+        return ledger.history(samples=samples)
 
 
 @lru_cache(maxsize=4)

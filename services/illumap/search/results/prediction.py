@@ -6,7 +6,7 @@ from illumap.arrays import Floats
 from illumap.contracts.results import Estimate, PredictedElite, Predictions
 from illumap.errors import Refusal
 from illumap.search.results.findings import Findings
-from illumap.search.strategies.illumination import Rating, gaussian, illuminate
+from illumap.search.strategies.illumination import Rating, evolve, gaussian
 from illumap.search.task import usable
 
 GENERATIONS, CHILDREN = 512, 256  # as many designs as the thesis's 4,096 generations of 32, in fewer calls
@@ -23,8 +23,8 @@ def predict_map(findings: Findings) -> Predictions:
         values = {name: exact[name] if name in exact else models.mean(name, points) for name in definition.needed}
         return Rating(task.quality(values), task.measures(values), task.feasible(values))
 
-    archive = illuminate(
-        task.archive(),
+    cells, points = evolve(
+        findings.cells,
         expected,
         space=task.space,
         seeds=history.points(evaluated),
@@ -32,9 +32,7 @@ def predict_map(findings: Findings) -> Predictions:
         generations=GENERATIONS,
         children=CHILDREN,
         rng=np.random.default_rng(definition.seed),
-    )
-    order = np.argsort(archive.data("index"))
-    points = archive.data("solution")[order]
+    ).by_cell()
 
     exact, estimates = task.exact(points), {}
     for name in definition.needed:
@@ -44,12 +42,9 @@ def predict_map(findings: Findings) -> Predictions:
             means, variances = models.predict(name, points)
             stds = np.sqrt(variances + models[name].hyperparameters.noise)
             estimates[name] = [Estimate(mean=mean, std=std) for mean, std in zip(means, stds, strict=True)]
-    cells, described = (
-        findings.cells(archive, archive.data("index")[order]),
-        task.space.describe(task.space.designs(points)),
-    )
+    described = task.space.describe(task.space.designs(points))
     predictions = [
         PredictedElite(**vars(cell), parameters=parameters, predicted={name: e[i] for name, e in estimates.items()})
-        for i, (cell, parameters) in enumerate(zip(cells, described, strict=True))
+        for i, (cell, parameters) in enumerate(zip(findings.described(cells), described, strict=True))
     ]
-    return Predictions(**findings.layout(archive), predictions=predictions)
+    return Predictions(**findings.layout(), predictions=predictions)

@@ -65,7 +65,7 @@ def chart(id: str, overlay: Overlay) -> Chart:
 
     A grid of over 100 bins a feature is cut to that.
     """
-    from illumap.search.results.charts import chart  # pyribs is slow to import
+    from illumap.search.results.charts import chart  # Numba is slow to import
 
     findings, archive, predictions = overlaid(id, overlay, most_bins=MAX_CHARTED_BINS)
     return chart(Portraits(context().store, findings.study), findings, archive, overlay.map or "", predictions)

@@ -46,8 +46,7 @@ def explorer(id: str, query: Explored) -> Response:
 def centres(id: str, view: View) -> Centres:
     """The centres of the archive's cells, the empty ones too"""
     findings = findings_of(id, view)
-    archive = findings.task.archive(solution_dim=1)
-    return Centres(centres=[cell.centre for cell in findings.cells(archive, np.arange(archive.cells))])
+    return Centres(centres=[cell.centre for cell in findings.described(np.arange(findings.cells.total))])
 
 
 def _check_count(designs: int, remedy: str) -> None:

@@ -1,4 +1,4 @@
-"""What a study has found. pyribs and Matplotlib are slow to import, so they wait for the first call that needs them."""
+"""What a study has found. Numba and Matplotlib are slow to import, so they wait for the first call that needs them."""
 
 from typing import TYPE_CHECKING
 

@@ -1,15 +1,22 @@
-"""CMA-MAE (Fontaine and Nikolaidis 2023) on pyribs' emitters, for asks and tells that keep to no generations."""
+"""CMA-MAE (Fontaine and Nikolaidis 2023) on pyribs' emitters, for asks and tells that keep to no generations.
+
+pyribs takes seconds to import, so it waits for a study that uses it.
+"""
+
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from illumap.arrays import Floats
 from illumap.search.history import History
 from illumap.search.models import Models
-from illumap.search.pyribs import emitters
 from illumap.search.strategies.focus import confine
 from illumap.search.strategies.illumination import SIGMA
 from illumap.search.strategies.map_elites import MapElites
-from illumap.search.task import Archive, Task
+from illumap.search.task import EPSILON, Task, centroids
+
+if TYPE_CHECKING:
+    from illumap.search.pyribs import archives, emitters
 
 LEARNING_RATE = 0.01
 POPULATION = 36
@@ -19,10 +26,21 @@ MAX_FULL_COVARIANCE = 100  # parameters; beyond that, only variances are adapted
 STRAY_COST = 10  # for the squared distance by which a solution had to be moved back within bounds
 
 
+def archive_of(task: Task, **options: float) -> "archives.ArchiveBase":
+    """An empty pyribs archive of points, with the task's cells."""
+    from illumap.search.pyribs import archives
+
+    definition, dims = task.definition, len(task.ranges)
+    common = {"solution_dim": len(task.space), "ranges": [(0.0, 1.0)] * dims, **options}
+    if definition.archive.kind == "grid":
+        return archives.GridArchive(dims=definition.bins, epsilon=EPSILON, **common)
+    return archives.CVTArchive(centroids=centroids(definition.archive.cells, dims), **common)
+
+
 class Generation:
     """One emitter's solutions, from its ask to its tell."""
 
-    def __init__(self, emitter: emitters.EvolutionStrategyEmitter) -> None:
+    def __init__(self, emitter: "emitters.EvolutionStrategyEmitter") -> None:
         self.emitter = emitter
         self.solutions = emitter.ask()
         self.trials: list[int] = []
@@ -46,7 +64,7 @@ class CmaMae(MapElites):
 
     def __init__(self, task: Task) -> None:
         super().__init__(task)
-        self._archive: Archive | None = None
+        self._archive: archives.ArchiveBase | None = None
         self._generations: list[Generation] = []  # the oldest first
         self._waiting: dict[int, Generation] = {}
         self._read = 0
@@ -80,7 +98,9 @@ class CmaMae(MapElites):
         keep, quality = task.feasible(told), task.quality(told)
         if self._archive is None:  # emitters restart from its elites, so the first samples must get in
             lowest = min(0.0, float(quality[keep].min()) * 1.01 - 0.01)
-            self._archive = task.archive(learning_rate=LEARNING_RATE, threshold_min=lowest, seed=task.definition.seed)
+            self._archive = archive_of(
+                task, learning_rate=LEARNING_RATE, threshold_min=lowest, seed=task.definition.seed
+            )
         gains = np.full(len(keep), np.nan)
         if keep.any():
             added = self._archive.add(history.points(new)[keep], quality[keep], task.measures(told)[keep])
@@ -100,6 +120,8 @@ class CmaMae(MapElites):
             generations.remove(ended)
             generations.append(ended.following())
         else:
+            from illumap.search.pyribs import emitters
+
             start = rng.choice(history.focus if len(history.focus) else self.elites(history)[0])
             emitter = emitters.EvolutionStrategyEmitter(
                 self._archive,

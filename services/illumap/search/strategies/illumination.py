@@ -1,13 +1,13 @@
 """MAP-Elites (Mouret and Clune 2015): the loop that the strategies run on samples or on models."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from illumap.arrays import Bools, Floats
 from illumap.search.elites import Elites
-from illumap.search.task import Archive, Cells
+from illumap.search.task import Cells
 from illumap.space import Space
 
 SIGMA = 0.1  # of each parameter's range
@@ -37,11 +37,6 @@ def iso_line(elites: Floats, count: int, rng: np.random.Generator) -> Floats:
 MUTATIONS: dict[str, Mutation] = {"gaussian": gaussian, "iso-line": iso_line}
 
 
-def add(archive: Archive, points: Floats, rating: Rating) -> None:
-    if (keep := rating.feasible).any():
-        archive.add(points[keep], rating.objective[keep], rating.measures[keep])
-
-
 def evolve(
     cells: Cells,
     rate: Callable[[Floats], Rating],
@@ -60,11 +55,3 @@ def evolve(
         elites.add(points[feasible], objective[feasible], cells.locate(measures[feasible]))
         points = space.legalise(mutate(elites.points if len(elites) else seeds, children, rng), rng)
     return elites
-
-
-def illuminate(archive: Archive, rate: Callable[[Floats], Rating], **settings: Any) -> Archive:
-    """Fills the archive with what `evolve` finds under the same settings."""
-    points = evolve(Cells(archive.cells, archive.index_of), rate, **settings).points
-    if len(points):
-        add(archive, points, rate(points))
-    return archive
