@@ -8,14 +8,10 @@ import pytest
 
 from illumap.cfd import machine, worker
 from illumap.cfd.engines import is_installed, queue_of
-from illumap.cli import run
-from illumap.cli.plan import Plan
 from illumap.cli.stack import Stack
 from illumap.context import Context
-from illumap.contracts.definitions import StudyRequest
 from illumap.errors import Refusal
 from illumap.jobs.heartbeat import Heartbeat, serving
-from illumap.search.defining import define
 from illumap.settings import Settings
 from illumap.store.tables import simulations
 from support import CIRCLE, ILLUMAP, Server, environment, eventually, problem
@@ -113,13 +109,6 @@ def test_a_study_that_names_cuda_is_refused_without_a_gpu(tmp_path, monkeypatch)
     monkeypatch.setattr(machine, "gpus", lambda: 0)
     with pytest.raises(Refusal, match=r"no working NVIDIA GPU|not installed"):
         Stack(Settings(data=tmp_path), ["cfd"], engine="cuda").__enter__()
-
-
-@pytest.mark.parametrize(("gpus", "cores", "overlap"), [(0, 2, 8), (0, 12, 24), (1, 0, 16), (2, 0, 32)])
-def test_a_study_keeps_enough_simulations_out(gpus, cores, overlap):
-    stack = type("Started", (), {"gpus": [None] * gpus, "solvers": [None] * cores})
-    definition = define(StudyRequest(problem="wind"))
-    assert run._keeping_busy(stack, definition, Plan("wind")).strategy.overlap == overlap
 
 
 def test_a_simulation_gets_the_cores_of_idle_workers_and_asks_once_a_second(tmp_path, monkeypatch):

@@ -158,6 +158,7 @@ def test_what_an_evolution_cannot_do_is_refused(server, client):
         ({}, 422, "/v1/datasets"),
         ({"evolution": {"dataset": "abc"}}, 404, "no dataset"),
         ({"evolution": evolution, "strategy": "sphen"}, 422, "strategy"),
+        ({"evolution": evolution, "noisy": True}, 422, "noisy"),
         ({"evolution": evolution, "problem": "arm"}, 422, "only the problem evolve"),
         ({"evolution": evolution | {"rows": 1, "columns": 1}}, 422, "as many nodes"),
         ({"evolution": evolution | {"rows": 128, "columns": 32, "arity": 256}}, 422, "at most"),

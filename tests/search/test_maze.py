@@ -47,7 +47,7 @@ def test_the_default_is_the_thesiss_study():
     ("fields", "words"),
     [
         ({"parameters": [{"name": "a", "low": 0, "high": 1}]}, "the 22 weights h1_plus45"),
-        ({"simulation": {"preset": "open"}}, "only the wind problems"),
+        ({"simulation": {"preset": "open"}}, "only the problem wind or wind-thesis"),
         ({"strategy": "sail"}, "sail needs"),
         ({"objective": {"name": "speed", "goal": "max"}}, "no value 'speed'"),
     ],

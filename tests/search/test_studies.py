@@ -4,7 +4,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import sqlalchemy as sa
 
+from illumap.cfd.engines import queue_of
+from illumap.cli.apps import app_of
 from illumap.client import Refusal
+from illumap.context import Context
+from illumap.jobs.heartbeat import Heartbeat
 from illumap.settings import Settings
 from illumap.store.database import connect
 from illumap.store.tables import simulations
@@ -26,6 +30,20 @@ def test_a_wind_study_records_its_simulations_while_fifty_clients_wait(server):
         simulation = client.simulate({"genome": list(sample.parameters.values())}, preset="thesis", steps=200)
         assert (sample.simulation, sample.values["u_max"]) == (simulation.id, simulation.result.u_max)
     assert "u_max" in study.progress()[-1].errors
+
+
+def test_a_new_study_keeps_the_live_workers_busy_with_at_most_a_third_of_its_budget(tmp_path):
+    context = Context(Settings(data=tmp_path, heartbeat_timeout=600))
+    web = app_of(context, ["search"]).test_client()
+
+    def overlap(cpu=0, cuda=0, **fields):
+        for engine in ["cpu"] * cpu + ["cuda"] * cuda:
+            Heartbeat(context.store, [queue_of(engine)], timeout=600).beat()
+        made = web.post("/v1/studies?paused=true", json={"problem": "wind-thesis", **fields})
+        return made.json["definition"]["strategy"]["overlap"]
+
+    assert [overlap(cpu=2), overlap(cpu=10), overlap(cuda=2)] == [8, 24, 32]
+    assert [overlap(budget=60), overlap(strategy={"overlap": 3}), overlap(strategy="expected-gain")] == [20, 3, 42]
 
 
 def test_a_shape_that_covers_no_cell_is_a_failed_sample(client):
@@ -133,7 +151,7 @@ def parameter(**fields):
         ({"problem": "sphere", "strategy": "luck"}, "'sphen'"),
         ({"problem": "sphere", "budget": 0}, "budget"),
         ({"problem": "sphere", "strategy": "sphen", "budget": 5000}, "at most 4,096 samples"),
-        ({"problem": "sphere", "simulation": {}}, "only the wind problems"),
+        ({"problem": "sphere", "simulation": {}}, "only the problem wind or wind-thesis"),
         ({"problem": "wind", "strategy": "sail"}, "sail needs"),
         ({"problem": "wind", "features": [{"name": "height"}]}, "no value 'height'"),
         ({"problem": "wind", "parameters": BOWL["parameters"]}, "r0 to r7"),

@@ -8,7 +8,6 @@ from illumap.jobs.heartbeat import best_served, serving
 
 ENGINES = ("cpu", "cuda", "lettuce")
 EXTRAS = {"cuda": "numba_cuda", "lettuce": "lettuce"}  # the module that an optional engine needs
-FULL_BATCH = 16  # simulations with more tiles than an H100 has multiprocessors
 
 
 def queue_of(engine: str) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 from illumap.cad import MEDIA_TYPES
 from illumap.cfd.machine import cores
 from illumap.cli import files, reports
-from illumap.cli.run import DRAWINGS, finish
+from illumap.cli.run import DRAWINGS, finish, identity
 from illumap.cli.session import console, pause_others, reading, working
 from illumap.client import Client
 from illumap.contracts.simulations import CAVEAT
@@ -31,7 +31,7 @@ def refine_study(
         handle = client.study(first.id).refine(paused=True, **changes)
         made = handle.status()
         for other in client.studies():
-            if other.id != made.id and _identity(other) == _identity(made):
+            if other.id != made.id and identity(other.definition) == identity(made.definition):
                 handle.delete()
                 handle = client.study(other.id)
                 break
@@ -74,10 +74,6 @@ def _estimate(client: Client, first: Study, changes: dict[str, Any], workers: in
         console.print(reports.study_estimate(handle.estimate(cores=workers or cores())), CAVEAT, sep="\n")
     finally:
         handle.delete()
-
-
-def _identity(study: Study) -> dict[str, Any]:
-    return study.definition.model_dump(exclude={"reference": {"baseline"}})
 
 
 def _existing(settings: Settings) -> Settings:

@@ -12,7 +12,7 @@ from illumap.client import Client
 from illumap.contracts.definitions import Definition, Designs, StudyRequest
 from illumap.contracts.sites import Site
 from illumap.errors import Refusal, refusal_of
-from illumap.search.defining import define
+from illumap.search.defining import Workers, define
 from illumap.search.problems import PROBLEMS
 from illumap.search.sites.ground import regions_of
 
@@ -31,25 +31,25 @@ class Plan:
         """A CSV file, or a study's id."""
 
         request = self._request(None)
-        site, designs = (request.simulation and request.simulation.site) or Site(), request.designs or Designs()
+        site, designs = request.site or Site(), request.designs or Designs()
         if not any(region.footprint for region in regions_of(site, designs).values()):
             define(request)
         self.derived = {"overlap", "batch"} - request.strategy.model_fields_set
         """The strategy's settings that follow from the machine or the budget, and so don't make it another study."""
         built_in = PROBLEMS.get(request.problem or "")
         external = "kind" in request.evaluator.model_fields_set and request.evaluator.kind != "built-in"
-        simulates = built_in is not None and built_in.simulates and not external
-        self.trains = request.problem == "evolve"
-        self.engine = (request.simulation.engine if request.simulation else "auto") if simulates else None
+        self.with_workers = {"search", "surrogate", *(built_in.workers if built_in and not external else ())}
+        """The services that need workers."""
+        self.engine = request.simulation.engine if request.simulation else "auto"
 
-    def definition(self, client: Client) -> Definition:
-        return define(self._request(client), client.footprint)
+    def definition(self, client: Client, workers: Workers) -> Definition:
+        return define(self._request(client), client.footprint, workers)
 
     def simulation(self, client: Client) -> dict[str, Any]:
         """Settings that give another shape this study's site and grid. Uploads stay uploads, to share their frame."""
         request = self._request(client)
         settled = define(request, client.footprint).simulation
-        if not (settled and request.simulation and (site := request.simulation.site) and site.plot):
+        if not (settled and request.simulation and (site := request.site) and site.plot):
             raise Refusal("this study has no simulation.site.plot", field="--site")
         site = site.model_copy(update={"baseline": site.baseline or (request.designs or Designs()).footprint})
         update = {"site": site, "width": settled.width, "threshold": settled.threshold}

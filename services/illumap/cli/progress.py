@@ -18,25 +18,21 @@ LINE_SECONDS = 10
 
 def follow(handle: StudyHandle, console: Console, *, meanwhile: Callable[[], None]) -> Study:
     """Until the study ends."""
-    study = handle.status()
-    started = time.monotonic()
-    before, measured, rate = study.evaluations, started, 0.0
+    study, started = handle.status(), time.monotonic()
+    before = study.evaluations
     with _showing(console) as show:
         while True:
-            now, budget, seen = time.monotonic(), study.definition.budget, study.evaluations
-            left = "estimating the time left"
-            if rate:
-                left = f"about {_clock(max((budget - seen) / rate - (now - measured), 0))} left"
-            text = f"{seen:,}/{budget:,} evaluated, {_clock(now - started)} so far"
-            text += "" if study.state in ENDED else f", {'paused' if study.paused else study.reason or left}"
-            show(text, seen / budget, study.state in ENDED)
-            if study.state in ENDED:
+            seen, budget, ended = study.evaluations, study.definition.budget, study.state in ENDED
+            text = f"{seen:,}/{budget:,} evaluated, {_clock(time.monotonic() - started)} so far"
+            if not ended:
+                seconds = handle.summary().seconds_left
+                left = f"about {_clock(seconds)} left" if seconds and seen > before else "estimating the time left"
+                text += f", {'paused' if study.paused else study.reason or left}"
+            show(text, seen / budget, ended)
+            if ended:
                 return study
             meanwhile()
-            time.sleep(0.5)
-            if (study := handle.status()).evaluations > seen:
-                measured = time.monotonic()
-                rate = (study.evaluations - before) / (measured - started)
+            study = handle.status(wait=0.5)
 
 
 def follow_simulation(

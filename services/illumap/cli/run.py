@@ -1,9 +1,10 @@
 """`illumap run`: the services, one study, and its map."""
 
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from illumap.cad import MEDIA_TYPES
-from illumap.cfd.engines import FULL_BATCH
 from illumap.cfd.machine import cores
 from illumap.cli import reports
 from illumap.cli.plan import Plan
@@ -16,6 +17,7 @@ from illumap.contracts.simulations import CAVEAT
 from illumap.contracts.strategies import MODEL_FREE
 from illumap.contracts.studies import Study
 from illumap.errors import Refusal
+from illumap.search.defining import Workers
 from illumap.search.wording import runs
 from illumap.settings import Settings
 
@@ -23,18 +25,18 @@ DRAWINGS = [f"designs.{format}" for format in MEDIA_TYPES]
 
 
 def run_study(plan: Plan, settings: Settings, *, out: Path, workers: int | None, port: int) -> None:
-    options = {"port": port, "engine": plan.engine, "workers": workers}
-    services = ["search", "surrogate", *["cfd"] * bool(plan.engine), *["phenotype"] * plan.trains]
-    with working(settings, out=out, with_workers=services, **options) as (stack, client):
-        definition = plan.definition(client)
-        handle = find_or_create(client, _keeping_busy(stack, definition, plan), plan)
+    options = {"port": port, "engine": plan.engine, "with_workers": plan.with_workers, "workers": workers}
+    with working(settings, out=out, **options) as (stack, client):
+        # The service would count only the workers that have finished starting.
+        definition = plan.definition(client, Workers(len(stack.solvers), len(stack.gpus)))
+        handle = find_or_create(client, definition, plan)
         _write(handle, finish(handle, stack), out)
 
 
 def estimate_study(plan: Plan, settings: Settings, *, workers: int | None) -> None:
     with reading(settings) as client:
-        definition = plan.definition(client)
-        estimate = client.estimate_study(cores=workers or cores(), **definition.model_dump())
+        definition = plan.definition(client, Workers(workers := workers or cores()))
+        estimate = client.estimate_study(cores=workers, **definition.model_dump())
     console.print(f"{definition.name}: {runs(definition.budget, definition.simulation)}.")
     console.print(reports.designs(definition), reports.study_estimate(estimate), CAVEAT, sep="\n")
 
@@ -48,26 +50,17 @@ def finish(handle: StudyHandle, stack: Stack) -> Study:
     return study
 
 
-def _keeping_busy(stack: Stack, definition: Definition, plan: Plan) -> Definition:
-    """With enough simulations out for the workers, unless the plan says how many."""
-    if "overlap" not in plan.derived:
-        return definition
-    overlap = max(definition.strategy.overlap, 2 * len(stack.solvers), FULL_BATCH * len(stack.gpus))
-    return definition.model_copy(update={"strategy": definition.strategy.model_copy(update={"overlap": overlap})})
+def identity(definition: Definition, derived: Iterable[str] = ()) -> dict[str, Any]:
+    """What makes it the study that it is. `derived` names settings of the strategy that don't."""
+    return definition.model_dump(exclude={"budget": True, "strategy": set(derived), "reference": {"baseline"}})
 
 
 def find_or_create(client: Client, definition: Definition, plan: Plan | None = None) -> StudyHandle:
     """The same study at a budget no larger, carried on; else a new one."""
     start_from, derived = (plan.start_from, plan.derived) if plan else (None, set())
 
-    def identity(of: Definition) -> dict[str, object]:
-        return of.model_dump(exclude={"budget": True, "strategy": derived, "reference": {"baseline"}})
-
-    same = [
-        s
-        for s in client.studies()
-        if identity(s.definition) == identity(definition) and bool(s.given) == bool(start_from)
-    ]
+    wanted = identity(definition, derived), bool(start_from)
+    same = [s for s in client.studies() if (identity(s.definition, derived), bool(s.given)) == wanted]
     fitting = [s for s in same if s.evaluations + s.pending <= definition.budget]
     found = max(fitting, key=lambda study: study.evaluations, default=None)
     pause_others(client, keep=found.id if found else None)

@@ -1,7 +1,7 @@
 """From a request to the definition that a study runs with."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from pydantic import ValidationError
 
@@ -18,14 +18,26 @@ R = TypeVar("R", bound=StudyRequest)
 
 GENERATIONS = 4096  # the thesis's; a larger MAP-Elites study gets larger batches, not more of them
 OVERLAPS = 24  # this share of the budget may be out at once, so that a larger study keeps more workers busy
+FEWEST_OVERLAPS = 3  # and no more than this share, however many work, or the models would have little to choose
+OUT_A_CORE = 2  # results are taken in order, so a core needs a simulation in reserve
+OUT_A_GPU = 16  # together they have more tiles than an H100 has multiprocessors
+
+
+class Workers(NamedTuple):
+    """Those that simulate."""
+
+    cores: int
+    gpus: int = 0
 
 
 def _no_uploads(id: str) -> Footprint:
     raise Refusal("give this region as polygons, not as an upload")
 
 
-def define(request: StudyRequest, footprint: Callable[[str], Footprint] = _no_uploads) -> Definition:
-    """Lays the request over its problem's defaults, and settles its site and the `auto` strategy."""
+def define(
+    request: StudyRequest, footprint: Callable[[str], Footprint] = _no_uploads, workers: Workers | None = None
+) -> Definition:
+    """Lays the request over its problem's defaults, and settles its site and its strategy."""
     fields = request.model_dump(exclude_unset=True, exclude_none=True, exclude={"reference"})
     problem = None
     if request.problem is not None:
@@ -37,26 +49,34 @@ def define(request: StudyRequest, footprint: Callable[[str], Footprint] = _no_up
         defaults |= problem.tailor(request)
         merged = ("strategy", "simulation", "evaluator")
         fields = defaults | fields | {key: defaults[key] | fields.get(key, {}) for key in merged if key in defaults}
-        if problem.simulates and fields["simulation"]["preset"] != defaults["simulation"]["preset"]:
+        if "simulation" in defaults and fields["simulation"]["preset"] != defaults["simulation"]["preset"]:
             raise Refusal("wind runs the open preset, and wind-thesis the thesis's", field="simulation.preset")
-        if problem.on_a_site:
+        if "designs" in problem.fields:
             fields |= settle(_valid(StudyRequest, fields), footprint)
     elif missing := [key for key in ("parameters", "objective", "features") if key not in fields]:
         raise Refusal("name a built-in problem, or give parameters, objective and features", field=missing[0])
 
+    definition = checked(fields | {"strategy": _strategy(request, fields, workers or Workers(1))})
+    _check(definition, problem)
+    return definition
+
+
+def _strategy(request: StudyRequest, fields: dict[str, Any], workers: Workers) -> dict[str, Any]:
+    """With the settings that follow from the budget, the evaluator and the workers."""
     strategy, budget = fields.get("strategy", {}), fields.get("budget", request.budget)
+    is_built_in = fields.get("evaluator", {}).get("kind") == "built-in"
     if strategy.get("name", "auto") == "auto":
         by_budget = {"name": "expected-gain"} if budget <= MAX_ROWS else {"name": "map-elites", "mutation": "iso-line"}
         strategy = by_budget | {key: value for key, value in strategy.items() if key != "name"}
-    if strategy["name"] == "expected-gain" and fields.get("evaluator", {}).get("kind") != "built-in":
+    if strategy["name"] == "expected-gain" and not is_built_in:
         strategy.setdefault("batch", 1)  # as many as are asked for, so that each ask sees every result so far
-    if strategy["name"] == "expected-gain" and "overlap" in strategy.keys() - request.strategy.model_fields_set:
-        strategy["overlap"] = max(strategy["overlap"], budget // OVERLAPS)
     if strategy["name"] == "map-elites":
         strategy.setdefault("batch", min(max(budget // GENERATIONS, 16), MAX_BATCH))
-    definition = checked(fields | {"strategy": strategy})
-    _check(definition, problem)
-    return definition
+    if "overlap" in strategy.keys() - request.strategy.model_fields_set:  # the problem's, which is the least
+        free = budget // OVERLAPS * (strategy["name"] == "expected-gain")
+        busy = max(OUT_A_CORE * workers.cores, OUT_A_GPU * workers.gpus) * is_built_in
+        strategy["overlap"] = max(strategy["overlap"], free, min(busy, budget // FEWEST_OVERLAPS, MAX_BATCH))
+    return strategy
 
 
 def checked(fields: dict[str, Any]) -> Definition:
@@ -74,14 +94,10 @@ def _check(definition: Definition, problem: Problem | None) -> None:
     computed = problem is not None and problem.evaluate is not None
     if definition.strategy.name == "sail" and not computed:
         raise Refusal("sail needs a problem whose features are all cheap; use sphen or auto", field="strategy")
-    if definition.simulation is not None and not (problem and problem.simulates):
-        raise Refusal("only the wind problems run simulations; leave this out", field="simulation")
-    if definition.evolution is not None and definition.problem != "evolve":
-        raise Refusal("only the problem evolve has an evolution; leave this out", field="evolution")
-    if definition.maze is not None and definition.problem != "maze":
-        raise Refusal("only the problem maze has a maze; leave this out", field="maze")
-    if definition.designs is not None and not (problem and problem.on_a_site):
-        raise Refusal("only the problem wind has a site; leave this out", field="designs")
+    for field in dict.fromkeys(field for each in PROBLEMS.values() for field in each.fields):
+        if getattr(definition, field) is not None and not (problem and field in problem.fields):
+            takers = " or ".join(name for name, each in PROBLEMS.items() if field in each.fields)
+            raise Refusal(f"only the problem {takers} takes this; leave it out", field=field)
     if problem is None:
         if definition.evaluator.kind == "built-in":
             raise Refusal("name a built-in problem, or use the external evaluator", field="evaluator")
@@ -89,8 +105,7 @@ def _check(definition: Definition, problem: Problem | None) -> None:
 
     problem.check(definition)
     names = [p.name for p in definition.parameters]
-    site = definition.simulation and definition.simulation.site
-    values = names_on(site) if site else problem.values
+    values = names_on(definition.site) if definition.site else problem.values
     if unknown := [name for name in definition.needed if name not in (*values, *names)]:
         raise Refusal(f"{definition.problem} has no value {unknown[0]!r}; it records {', '.join(values)}")
     if any(p.choices for p in definition.parameters):

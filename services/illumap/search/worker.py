@@ -1,6 +1,7 @@
 """The search service's jobs: a study's turn, and a prediction map."""
 
 from collections import OrderedDict
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
@@ -25,6 +26,17 @@ from illumap.store.records import find
 
 TURNS_AT_ONCE = 8  # most of a turn is spent waiting
 CACHED_RUNNERS = 16
+RUNNERS: dict[str, Callable[[Context, Row], Runner]] = {
+    # By the kind of evaluator,
+    "external": External,
+    "umbridge": Bridged,
+    # and for the built-in one, by the problem's `runner`.
+    "computed": Computed,
+    "simulated": Simulated,
+    "sited": Sited,
+    "driven": Driven,
+    "evolving": Evolving,
+}
 
 _runners: OrderedDict[str, Runner] = OrderedDict()
 
@@ -57,14 +69,5 @@ def make_map(context: Context, job: Job) -> None:
 
 
 def _runner_of(context: Context, study: Row) -> Runner:
-    if studies.is_external(study):
-        return External(context, study)
-    if study.definition["evaluator"]["kind"] == "umbridge":
-        return Bridged(context, study)
-    if study.definition["designs"]:
-        return Sited(context, study)
-    if study.definition["evolution"]:
-        return Evolving(context, study)
-    if study.definition["maze"]:
-        return Driven(context, study)
-    return (Computed if PROBLEMS[study.definition["problem"]].evaluate else Simulated)(context, study)
+    kind = study.definition["evaluator"]["kind"]
+    return RUNNERS[PROBLEMS[study.definition["problem"]].runner if kind == "built-in" else kind](context, study)

@@ -107,7 +107,6 @@ class Preview(Reply):
     features: list[Feature]
     area: tuple[float, float] = Field(description="The floor areas that it searches, in m².")
     estimate: StudyEstimate
-    overlap: int = Field(description="The `strategy.overlap` that keeps the estimate's cores busy.")
 
 
 class BuiltIn(Reply):

@@ -14,7 +14,7 @@ from illumap.contracts.footprints import Frame
 from illumap.contracts.maze import Maze
 from illumap.contracts.models import MAX_ROWS
 from illumap.contracts.simulations import Settings
-from illumap.contracts.sites import Region
+from illumap.contracts.sites import Region, Site
 from illumap.contracts.strategies import MODEL_FREE, Strategy, StrategyName
 
 MAX_PARAMETERS = 1000
@@ -228,6 +228,10 @@ class StudyRequest(Request):
         None,
         description="Whether evaluating a design again gives other values. If null, repeated designs tell.",
     )
+
+    @property
+    def site(self) -> Site | None:
+        return self.simulation.site if self.simulation else None
 
     @model_validator(mode="before")
     @classmethod

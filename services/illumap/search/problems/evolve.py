@@ -54,6 +54,7 @@ def _check(definition: Definition) -> None:
         "objective": (objective.name, objective.goal) == ("fitness", "min"),
         "strategy": (strategy.name, strategy.batch) == ("map-elites", definition.evolution.batch),
         "evaluator": definition.evaluator.kind == "built-in",
+        "noisy": not definition.noisy,  # siblings have equal parameters, and would be averaged as repeats
     }
     for field, holds in fixed.items():
         if not holds:
@@ -67,6 +68,9 @@ EVOLVE = Problem(
     },
     values=("fitness", "validation_loss", "training_loss", "early_fitness", "nodes", "depth", "epochs", "epochs_spent"),
     evaluate=None,
+    runner="evolving",
+    workers=("phenotype",),
+    fields=("evolution",),
     tailor=_tailor,
     check=_check,
 )

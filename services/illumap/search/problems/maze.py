@@ -69,6 +69,8 @@ MAZE = Problem(
     },
     values=("path_length", "x", "y", "steps"),
     evaluate=None,
+    runner="driven",
+    fields=("maze",),
     tailor=_tailor,
     check=_check,
     phenotypes=_phenotypes,

@@ -33,6 +33,9 @@ WIND_THESIS = Problem(
     },
     values=("u_max", "u_max_se", "enstrophy", "enstrophy_se", "area", "perimeter"),
     evaluate=None,
+    runner="simulated",
+    workers=("cfd",),
+    fields=("simulation",),
     cheap=_geometry,
     outlines=express,
 )
@@ -41,7 +44,9 @@ WIND = Problem(
     defaults={"simulation": {"preset": "open"}, "strategy": {"overlap": 8}, "budget": 192},
     values=(),
     evaluate=None,
-    on_a_site=True,
+    runner="sited",
+    workers=("cfd",),
+    fields=("simulation", "designs"),  # its parameters, values and shapes follow from the site, in `sites`
 )
 SQUARE_PLOT = [(-20.0, -20.0), (20.0, -20.0), (20.0, 20.0), (-20.0, 20.0)]
 BASELINE_BLOCK = [(-12.0, -12.0), (12.0, -12.0), (12.0, 12.0), (-12.0, 12.0)]

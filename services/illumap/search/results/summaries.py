@@ -25,8 +25,8 @@ class _Watch:
     since: float
     looked: float
     evaluations: int
-    expected_seconds: float = 0
-    expected_evaluations: int = 0
+    round_seconds: float = 0
+    """What a simulation is expected to take one core."""
 
 
 _watches: dict[str, _Watch] = {}
@@ -61,19 +61,19 @@ def _seconds_left(context: Context, study: Row, evaluations: int) -> float | Non
     if not studies.is_running(study):
         _watches.pop(study.id, None)
         return None
-    watch = _watches[study.id] = _watches.get(study.id) or _begun(context, study, now, evaluations)
+    watch = _watches[study.id] = _watches.get(study.id) or _Watch(now, now, evaluations, _round_seconds(context, study))
     watch.looked = now
-    if not (counted := evaluations - watch.evaluations + watch.expected_evaluations):
-        return None
-    return max(study.definition["budget"] - evaluations, 0) * (now - watch.since + watch.expected_seconds) / counted
+    seconds, counted = now - watch.since, evaluations - watch.evaluations
+    if watch.round_seconds:
+        seconds += TRUSTED_ROUNDS * watch.round_seconds
+        counted += TRUSTED_ROUNDS * estimating.live_workers(context).cores
+    return max(study.definition["budget"] - evaluations, 0) * seconds / counted if counted else None
 
 
-def _begun(context: Context, study: Row, now: float, evaluations: int) -> _Watch:
-    watch = _Watch(now, now, evaluations)
-    if study.definition["designs"] and not studies.is_external(study):
+def _round_seconds(context: Context, study: Row) -> float:
+    """0 where it is not known."""
+    if study.definition["designs"] and study.definition["evaluator"]["kind"] == "built-in":
         with suppress(Refusal, Unavailable):
-            definition, cores = studies.definition_of(study), estimating.live_cores(context)
-            rest = estimating.estimate(context.cfd, definition, cores=cores, evaluations=evaluations)
-            watch.expected_evaluations = TRUSTED_ROUNDS * cores
-            watch.expected_seconds = watch.expected_evaluations * rest.seconds / max(definition.budget - evaluations, 1)
-    return watch
+            whole = estimating.estimate(context.cfd, studies.definition_of(study))
+            return whole.seconds / whole.simulations
+    return 0

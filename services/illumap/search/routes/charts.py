@@ -115,19 +115,19 @@ def problems() -> BuiltIns:
 @blueprint.output(Preview)
 def preview(body: StudyRequest) -> Preview:
     """A wind study's site, some of its designs and its estimate, without starting it"""
-    definition = define(body, context().cfd.footprint)
-    estimate = estimating.estimate(context().cfd, definition, cores=estimating.live_cores(context()))
-    assert definition.designs and definition.simulation and definition.simulation.site
+    workers = estimating.live_workers(context())
+    definition = define(body, context().cfd.footprint, workers)
+    estimate = estimating.estimate(context().cfd, definition, cores=workers.cores)
+    assert definition.designs and definition.site
     space = Space(definition.parameters)
     points = np.random.default_rng(definition.seed).random((EXAMPLES, len(space)))
     examples = plans.outlines(definition, shapes_of(definition, space.describe(space.designs(points))) or [])
     return Preview(
         plan=plans.plan_of(definition),
         examples=list(filter(None, examples)),
-        quantities=quantities_of(definition, names_on(definition.simulation.site)),
+        quantities=quantities_of(definition, names_on(definition.site)),
         objective=definition.objective,
         features=definition.features,
         area=(definition.designs.area.low or 0, definition.designs.area.high or 0),
         estimate=estimate,
-        overlap=max(definition.strategy.overlap, 2 * estimate.cores),
     )

@@ -10,7 +10,7 @@ from illumap.contracts.definitions import StudyRequest
 from illumap.contracts.results import MAX_DRAWN, Drawn, View
 from illumap.contracts.studies import Cores, Creation, Refinement, Sample, Study, StudyEstimate
 from illumap.errors import Refusal
-from illumap.search.defining import define
+from illumap.search.defining import Workers, define
 from illumap.search.records import studies, trials
 from illumap.search.routes.results import findings_of
 from illumap.search.routes.studies import current
@@ -32,8 +32,8 @@ blueprint = APIBlueprint("sites", __name__, tag="Studies on a site")
 @blueprint.output(StudyEstimate)
 def estimate(body: StudyRequest, query: Cores) -> StudyEstimate:
     """Check a wind study and say how long it would take, without starting it"""
-    cores = query.cores or estimating.live_cores(context())
-    return estimating.estimate(context().cfd, define(body, context().cfd.footprint), cores=cores)
+    workers = Workers(query.cores) if query.cores else estimating.live_workers(context())
+    return estimating.estimate(context().cfd, define(body, context().cfd.footprint, workers), cores=workers.cores)
 
 
 @blueprint.get("/studies/<id>/estimate")
@@ -41,7 +41,7 @@ def estimate(body: StudyRequest, query: Cores) -> StudyEstimate:
 @blueprint.output(StudyEstimate)
 def remaining(id: str, query: Cores) -> StudyEstimate:
     """How long the rest of a wind study will take"""
-    study, cores = current(id), query.cores or estimating.live_cores(context())
+    study, cores = current(id), query.cores or estimating.live_workers(context()).cores
     return estimating.estimate(context().cfd, study.definition, cores=cores, evaluations=study.evaluations)
 
 

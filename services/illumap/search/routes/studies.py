@@ -16,7 +16,7 @@ from illumap.search.defining import define
 from illumap.search.evolution.networks import suited
 from illumap.search.records import studies, transfer, trials
 from illumap.search.runners import solvers
-from illumap.search.sites.estimating import estimate
+from illumap.search.sites.estimating import estimate, live_workers
 from illumap.store import tables
 from illumap.store.records import find, page
 from illumap.web.app import context
@@ -33,13 +33,13 @@ log = logging.getLogger(__name__)
 @blueprint.output(Study, 202)
 def create(body: StudyRequest, query: Creation) -> Study:
     """Start a study"""
-    definition, fresh = define(suited(context().store, body), context().cfd.footprint), studies.new_id()
+    definition = define(suited(context().store, body), context().cfd.footprint, live_workers(context()))
     solvers.check(context().settings, definition)
     if definition.designs and definition.evaluator.kind == "built-in":
         with suppress(Unavailable):  # the study waits for cfd
             estimate(context().cfd, definition)  # refuses a site that can't be simulated
     with context().store.begin() as connection:
-        if (id := claim(connection, fresh, body)) == fresh:
+        if (id := claim(connection, fresh := studies.new_id(), body)) == fresh:
             studies.settle(context(), connection, studies.create(connection, id, definition, paused=query.paused))
     return current(id)
 

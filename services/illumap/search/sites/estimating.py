@@ -10,16 +10,18 @@ from illumap.contracts.studies import StudyEstimate
 from illumap.errors import Refusal
 from illumap.jobs.heartbeat import serving
 from illumap.regions import polygons_of
+from illumap.search.defining import Workers
 from illumap.search.sites.families import family_of
 
 OVERHEAD_SECONDS = 0.1  # of a core, to hand out a simulation and to store it
 CHOOSING_SECONDS = 0.1  # the same for a design that models choose
-CPU_QUEUE = "simulations-cpu"  # cfd's, on which each worker stands for a core
+QUEUES = "simulations-cpu", "simulations-cuda"  # cfd's, on which each worker stands for a core, or a GPU
 
 
-def live_cores(context: Context) -> int:
-    """At least one."""
-    return len(serving(context.store, CPU_QUEUE, timeout=context.settings.heartbeat_timeout)) or 1
+def live_workers(context: Context) -> Workers:
+    """With at least one core."""
+    cores, gpus = (len(serving(context.store, queue, timeout=context.settings.heartbeat_timeout)) for queue in QUEUES)
+    return Workers(cores or 1, gpus)
 
 
 def estimate(cfd: Client, definition: Definition, *, cores: int = 1, evaluations: int = 0) -> StudyEstimate:
@@ -38,5 +40,6 @@ def estimate(cfd: Client, definition: Definition, *, cores: int = 1, evaluations
     first = int(definition.simulation.site.baseline is not None and not (baseline and baseline.values))
     chosen = definition.strategy.name not in MODEL_FREE and definition.reference.origin is None
     seconds = each.seconds + OVERHEAD_SECONDS + CHOOSING_SECONDS * chosen
-    rounds = first + math.ceil(left / cores)
+    out = left if definition.reference.origin else definition.strategy.batch + definition.strategy.overlap
+    rounds = first + math.ceil(left / min(cores, out or 1))
     return StudyEstimate(simulations=left + first, each=each, cores=cores, seconds=rounds * seconds)
