@@ -66,6 +66,8 @@ def test_a_classifier_learns_and_its_onnx_file_earns_its_score(client, tmp_path)
         elite.centre == pytest.approx([elite.values[n] for n in ("nodes", "depth")]) for elite in study.archive().elites
     )
 
+    assert [axis.integer for axis in study.archive(features="depth,fitness").features] == [True, False]
+
     study.more_like([3])
     study.set_budget(88)
     study.wait()

@@ -2,6 +2,7 @@
 
 from illumap.contracts.definitions import Definition, Objective
 from illumap.contracts.simulations import Settings
+from illumap.search.sites.measures import label_of
 
 
 def runs(count: int, settings: Settings | None) -> str:
@@ -14,6 +15,14 @@ def runs(count: int, settings: Settings | None) -> str:
     if settings.site and (directions := sum(wind.weight > 0 for wind in settings.site.wind)) > 1:
         text += f" in {directions} directions"
     return text
+
+
+def label_in(definition: Definition, name: str) -> str | None:
+    """Of a value or a parameter: the study's own, or on a site the usual one."""
+    own = {each.name: each.label for each in (*definition.features, definition.objective)}.get(name)
+    return own or (
+        label_of(name, definition.simulation.threshold) if definition.designs and definition.simulation else None
+    )
 
 
 def is_the_baselines(definition: Definition, objective: Objective) -> bool:

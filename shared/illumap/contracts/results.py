@@ -3,7 +3,7 @@
 import math
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, FiniteFloat
 
 from illumap.contracts.base import Id, Job, Name, Reply, Request
 from illumap.contracts.definitions import MAX_CVT_CELLS, MAX_FEATURES, Bins, Feature, Goal, Objective
@@ -66,7 +66,7 @@ class Paths(Request):
 
 class Cell(Reply):
     cell: int = Field(description="On a grid, counted with the last feature changing fastest.")
-    centre: list[float] = Field(description="In the features' units.")
+    centre: list[FiniteFloat] = Field(description="In the features' units.")
 
 
 class Elite(Sample, Cell):
@@ -82,6 +82,7 @@ class Elite(Sample, Cell):
 
 class Axis(Feature):
     log: bool = Field(False, description="Whether its cells are evenly spaced on a logarithmic scale.")
+    integer: bool = Field(False, description="Whether all its values are whole, so that only those deserve ticks.")
 
     def share(self, value: float) -> float:
         """0 at `low` and 1 at `high`."""
@@ -105,13 +106,16 @@ class Archive(Layout):
 
 
 class Estimate(Reply):
-    mean: float
-    std: float = Field(description="Of an evaluation of this design; 0 for a value that is computed exactly.")
+    mean: FiniteFloat
+    std: FiniteFloat = Field(description="Of an evaluation of this design; 0 for a value that is computed exactly.")
 
 
 class PredictedElite(Cell):
     parameters: Settings
     predicted: dict[str, Estimate]
+
+    def standing(self, name: str) -> float:
+        return self.predicted[name].mean
 
 
 class Predictions(Layout):

@@ -1,7 +1,6 @@
 """An evolution's turn: whole generations, as many to a transaction as are quick to breed."""
 
 import time
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -89,11 +88,9 @@ class Evolving(Runner):
 
     def _generation(self, study: Row, most: int) -> list[trials.New]:
         """The next samples. They are in the ledger from here on, so they must reach the store."""
-        history = self.ledger.history(study.focus)
         # Where a budget ended within a generation, that is bred again, so that an extension changes nothing.
-        generation, stored = divmod(len(history), self._evolution.batch)
-        before = slice(len(history) - stored)
-        history = replace(history, sampled=history.sampled[before], values=history.told(before))
+        generation, stored = divmod(len(self.ledger.history()), self._evolution.batch)
+        history = self.ledger.history(study.focus, samples=generation * self._evolution.batch)
         brood = breed(self.definition, self._grid, history, self)
         places = range(len(brood.parents))[stored:][:most]
         new = [self._sample(brood, generation, i) for i in places]

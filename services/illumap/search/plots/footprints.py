@@ -35,7 +35,7 @@ class Footprints(NamedTuple):
 def fitted(definition: Definition, shapes: Sequence[shapely.MultiPolygon]) -> Footprints:
     corners = np.nan_to_num(shapely.bounds(shapes)).reshape(-1, 2, 2)
     centres, size = corners.mean(axis=1), 1.0  # the thesis's polygons are models of 1 x 1 m
-    if (site := definition.simulation and definition.simulation.site) and site.plot:
+    if (site := definition.site) and site.plot:
         plot, size = geometry_of(site.plot), np.ptp(corners, axis=1).max()
         ends = np.reshape(plot.bounds, (2, 2))
         centre, whole = ends.mean(axis=0), np.ptp(ends, axis=0).max()

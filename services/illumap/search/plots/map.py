@@ -1,7 +1,6 @@
 """The map: each cell coloured by its design's objective, with the design's footprint where it has one."""
 
 from collections.abc import Sequence
-from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,17 +15,18 @@ from matplotlib.figure import Figure, FigureBase
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.path import Path
-from matplotlib.ticker import AutoLocator, LogLocator, NullFormatter
+from matplotlib.ticker import AutoLocator, LogLocator, MaxNLocator, NullFormatter
 
 from illumap.arrays import Bools, Floats
+from illumap.contracts import results
 from illumap.contracts.definitions import Feature, Objective
-from illumap.contracts.results import Archive, Cell, Elite, PredictedElite
+from illumap.contracts.results import Archive, Elite, PredictedElite
 from illumap.contracts.simulations import CAVEAT
 from illumap.contracts.studies import Study
 from illumap.pictures import png
 from illumap.search.plots.footprints import Footprints, fitted, plan
 from illumap.search.plots.maze import draw_walls
-from illumap.search.plots.tiles import tiles
+from illumap.search.plots.tiles import Tiles, panels
 from illumap.search.sites.shapes import shapes_of
 from illumap.search.wording import is_the_baselines, runs
 
@@ -55,21 +55,20 @@ PLAN_INCHES = 2.8
 
 
 class Designs(NamedTuple):
-    cells: list[Cell]
     objective: Floats
     predicted: Bools
     footprints: Footprints | None
 
 
 def picture(study: Study, archive: Archive, predictions: Sequence[PredictedElite]) -> bytes:
-    designs = _designs(study, archive, predictions)
-    panels: list[tuple[int, ...]] = list(combinations(range(len(archive.features)), 2)) or [(0,)]
-    columns = min(len(panels), 3 if len(panels) <= 6 else 5)
-    rows = -(-len(panels) // columns)
+    everything: list[Elite | PredictedElite] = [*archive.elites, *predictions]
+    designs, placed = _designs(study, archive, everything), panels(archive, everything)
+    columns = min(len(placed), 3 if len(placed) <= 6 else 5)
+    rows = -(-len(placed) // columns)
     width, height = (11.5, 11 if len(archive.features) == 2 else 3.6)
-    if len(panels) > 1:
+    if len(placed) > 1:
         width, height = 4 * columns + 1.5, 3.8 * rows + 1.2
-    site = study.definition.simulation and study.definition.simulation.site
+    site = study.definition.site
     baseline, maze = _baseline(study, archive), study.definition.maze
 
     def draw(figure: Figure) -> None:
@@ -81,9 +80,10 @@ def picture(study: Study, archive: Archive, predictions: Sequence[PredictedElite
             halves = figure.add_gridspec(1, 2, width_ratios=[width, PLAN_INCHES])
             main = figure.add_subfigure(halves[0])
             plan(figure.add_subfigure(halves[1]).add_subplot(), site)
-        all_axes = [main.add_subplot(rows, columns, i + 1) for i in range(len(panels))]
-        for axes, shown in zip(all_axes, panels, strict=True):
-            _panel(axes, archive, designs, shown, colours)
+        all_axes = [main.add_subplot(rows, columns, i + 1) for i in range(len(placed))]
+        for axes, shown in zip(all_axes, placed, strict=True):
+            _panel(axes, archive, designs, placed[shown], colours)
+            _scales(axes, [archive.features[i] for i in shown])
             if baseline and len(shown) == 2:
                 axes.plot(*(baseline[i] for i in shown), **BASELINE)
             if maze and [archive.features[i].name for i in shown] == ["x", "y"]:
@@ -99,15 +99,12 @@ def picture(study: Study, archive: Archive, predictions: Sequence[PredictedElite
     return png(draw, inches=(width + PLAN_INCHES, max(height, 5)) if site else (width, height))
 
 
-def _designs(study: Study, archive: Archive, predictions: Sequence[PredictedElite]) -> Designs:
-    name, elites = archive.objective.name, archive.elites
-    objective = [elite.standing(name) for elite in elites]
-    objective += [p.predicted[name].mean for p in predictions]
-    everything: list[Elite | PredictedElite] = [*elites, *predictions]
+def _designs(study: Study, archive: Archive, everything: Sequence[Elite | PredictedElite]) -> Designs:
+    objective = np.array([design.standing(archive.objective.name) for design in everything], float)
     drawn = len(archive.features) > 1 and len(everything) <= SMALLEST_FOOTPRINT**-2
     shapes = shapes_of(study.definition, [design.parameters for design in everything]) if drawn else None
     footprints = fitted(study.definition, shapes) if shapes else None
-    return Designs(list(everything), np.array(objective, float), np.arange(len(everything)) >= len(elites), footprints)
+    return Designs(objective, np.arange(len(everything)) >= len(archive.elites), footprints)
 
 
 def _baseline(study: Study, archive: Archive) -> list[float]:
@@ -134,12 +131,8 @@ def _colours(objective: Objective, values: Floats, *, log: bool) -> ScalarMappab
     return ScalarMappable(norm, ListedColormap(colormaps["RdBu"](shades)[::order]))
 
 
-def _panel(axes: Axes, archive: Archive, designs: Designs, shown: Sequence[int], colours: ScalarMappable) -> None:
+def _panel(axes: Axes, archive: Archive, designs: Designs, placed: Tiles, colours: ScalarMappable) -> None:
     objective = archive.objective
-    rank = np.argsort(
-        np.lexsort((objective.sign * designs.objective, ~designs.predicted))
-    )  # evaluated designs come first
-    placed = tiles(archive, designs.cells, shown, rank.astype(float))
     values, predicted = designs.objective[placed.shown], designs.predicted[placed.shown]
     rings = [shapely.get_coordinates(shape) for shape in placed.shapes]
     unit: dict[str, Any] = {"transform": axes.transAxes}
@@ -164,16 +157,19 @@ def _panel(axes: Axes, archive: Archive, designs: Designs, shown: Sequence[int],
             LineCollection(lines, clip_on=False, zorder=3, joinstyle="miter", **THRESHOLD, **unit), False
         )
 
-    across = archive.features[shown[0]]
-    axes.set(xscale="log" if across.log else "linear", xlim=(across.low, across.high), xlabel=_label(across))
-    axes.set(facecolor="#f1f1f1")
-    if len(shown) == 2:
-        up = archive.features[shown[1]]
-        axes.set(yscale="log" if up.log else "linear", ylim=(up.low, up.high), ylabel=_label(up), box_aspect=1)
-    else:
-        axes.set_yticks([])
-    _plain_ticks(axes.xaxis)
-    _plain_ticks(axes.yaxis)
+
+def _scales(axes: Axes, features: Sequence[results.Axis]) -> None:
+    axes.set(facecolor="#f1f1f1", **{"box_aspect": 1} if len(features) == 2 else {"yticks": []})
+    for xy, axis, feature in zip("xy", (axes.xaxis, axes.yaxis), features, strict=False):
+        fields = {
+            "scale": "log" if feature.log else "linear",
+            "lim": (feature.low, feature.high),
+            "label": _label(feature),
+        }
+        axes.set(**{xy + name: value for name, value in fields.items()})
+        _plain_ticks(axis)
+        if feature.integer and not feature.log:
+            axis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
 
 
 def _plain_ticks(axis: Axis) -> None:

@@ -1,13 +1,14 @@
 """Where each design goes on a panel of the map."""
 
 from collections.abc import Sequence
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 import shapely
 
 from illumap.arrays import Floats, Ints
-from illumap.contracts.results import Cell, Layout
+from illumap.contracts.results import Cell, Elite, Layout, PredictedElite
 from illumap.search.task import centroids
 
 
@@ -22,8 +23,18 @@ class Tiles(NamedTuple):
     """A typical tile's shorter side."""
 
 
-def tiles(layout: Layout, cells: Sequence[Cell], axes: Sequence[int], merit: Floats) -> Tiles:
-    """The panel of one or two features. Where others are hidden, a tile shows the design of most merit behind it."""
+def panels(layout: Layout, designs: Sequence[Elite | PredictedElite]) -> dict[tuple[int, ...], Tiles]:
+    """For each pair of features, or the only one.
+
+    Where others are hidden, a tile shows the best design behind it, and an evaluated one before any prediction.
+    """
+    losses = [-layout.objective.sign * design.standing(layout.objective.name) for design in designs]
+    order = np.lexsort((losses, [isinstance(design, PredictedElite) for design in designs]))
+    pairs: list[tuple[int, ...]] = list(combinations(range(len(layout.features)), 2)) or [(0,)]
+    return {axes: _tiles(layout, designs, axes, order) for axes in pairs}
+
+
+def _tiles(layout: Layout, cells: Sequence[Cell], axes: Sequence[int], order: Ints) -> Tiles:
     shares = [[layout.features[axis].share(cell.centre[axis]) for axis in axes] for cell in cells]
     unit = np.reshape(shares, (len(cells), len(axes)))
 
@@ -39,7 +50,6 @@ def tiles(layout: Layout, cells: Sequence[Cell], axes: Sequence[int], merit: Flo
     bins = np.array([layout.features[axis].bins or for_cvt for axis in axes])
     if len(axes) == 1:
         unit, bins = np.column_stack([unit, np.full(len(unit), 0.5)]), np.append(bins, 1)
-    order = np.argsort(-merit, kind="stable")
     corners, first = np.unique(np.minimum(unit * bins, bins - 1).astype(int)[order], axis=0, return_index=True)
     shapes = shapely.box(*(corners / bins).T, *((corners + 1) / bins).T)
     return Tiles(order[first], list(shapes), (corners + 0.5) / bins, 1 / bins.max())

@@ -11,7 +11,7 @@ from illumap.contracts.definitions import Definition
 from illumap.contracts.studies import MAX_GIVEN, Given
 from illumap.errors import Refusal, refusal_of
 from illumap.search.problems.evolve import refuse_in_evolution
-from illumap.search.records import studies, trials
+from illumap.search.records import trials
 from illumap.search.records.outcomes import Judge
 from illumap.space import Setting, Space
 from illumap.store import tables
@@ -48,10 +48,8 @@ def from_request(store: sa.Engine, given: Given) -> Iterator[Earlier]:
     source = find(store, tables.studies, given.study or "")
     if source.samples > MAX_GIVEN:
         raise Refusal(f"it has more than {MAX_GIVEN:,} samples; add its designs.csv instead", field="study")
-    space = Space(studies.definition_of(source).parameters)
-    for rows in trials.between(store, source.id, tables.trials.c.place, 0, source.samples):
-        for s in trials.as_samples(space, rows):
-            yield Earlier(f"study, sample {s.id}", s.parameters, s.values, s.reason)
+    for s in trials.samples(store, source):
+        yield Earlier(f"study, sample {s.id}", s.parameters, s.values, s.reason)
 
 
 def from_csv(definition: Definition, data: bytes) -> Iterator[Earlier]:

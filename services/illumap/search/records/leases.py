@@ -10,6 +10,7 @@ from illumap.search.records import studies, trials
 from illumap.search.records.outcomes import Judge, Outcome
 from illumap.space import Space
 from illumap.store.database import Row, now
+from illumap.store.records import is_id
 from illumap.store.tables import trials as table
 
 c = table.c
@@ -44,7 +45,7 @@ def take(
 
 def renew(connection: sa.Connection, study: Row, lease: str, seconds: float) -> Sequence[Row]:
     """The trials that are still open and have not gone to anyone else."""
-    rows = _open(connection, study, c.lease == lease)
+    rows = _open(connection, study, c.lease == lease) if is_id(lease) else []
     trials.amend(connection, study.id, [row.id for row in rows], lease_ends=now(connection) + seconds)
     return rows
 

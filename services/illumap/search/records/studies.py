@@ -16,9 +16,10 @@ from illumap.contracts.studies import Study
 from illumap.errors import Refusal
 from illumap.jobs.job import ACTIVE
 from illumap.search.defining import checked
+from illumap.space import Space
 from illumap.store.database import Row, now
 from illumap.store.records import is_id, unknown
-from illumap.store.tables import idempotency_keys, maps, models, studies
+from illumap.store.tables import idempotency_keys, maps, models, studies, trainings
 
 _UPDATE = studies.update().where(studies.c.id == sa.bindparam("study")).returning(studies)
 _LOCK = _UPDATE.values(busy=studies.c.busy)
@@ -40,7 +41,7 @@ def create(connection: sa.Connection, id: str, definition: Definition, **columns
 
 def delete(store: sa.Engine, id: str) -> None:
     """With its trials, models and maps, and the keys that would lead to them."""
-    owned = [sa.select(table.c.id).where(table.c.study_id == id) for table in (models, maps)]
+    owned = [sa.select(table.c.id).where(table.c.study_id == id) for table in (models, maps, trainings)]
     target = idempotency_keys.c.target
     with store.begin() as connection:
         connection.execute(idempotency_keys.delete().where(sa.or_(target == id, *map(target.in_, owned))))
@@ -49,6 +50,10 @@ def delete(store: sa.Engine, id: str) -> None:
 
 def definition_of(study: Row) -> Definition:
     return Definition.model_validate(study.definition)
+
+
+def space_of(study: Row) -> Space:
+    return Space(definition_of(study).parameters)
 
 
 def is_external(study: Row) -> bool:

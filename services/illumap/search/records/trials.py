@@ -1,7 +1,7 @@
 """A study's trials in the store. Whoever writes them holds the lock on the study's row."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import count
+from itertools import chain, count
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -97,6 +97,16 @@ def between(
         with store.connect() as connection:
             rows = connection.execute(select.where(key >= low, key < min(low + CHUNK, stop))).all()
         yield rows
+
+
+def sample_chunks(store: sa.Engine, study: Row, start: int = 0, stop: int | None = None) -> Iterator[list[Sample]]:
+    """Those that the study had when its row was read, in the order told."""
+    space, stop = studies.space_of(study), study.samples if stop is None else min(stop, study.samples)
+    return (as_samples(space, rows) for rows in between(store, study.id, c.place, start, stop))
+
+
+def samples(store: sa.Engine, study: Row, start: int = 0, stop: int | None = None) -> Iterator[Sample]:
+    return chain.from_iterable(sample_chunks(store, study, start, stop))
 
 
 def designs_of(space: Space, rows: Iterable[Row]) -> Floats:

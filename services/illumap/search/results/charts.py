@@ -1,14 +1,12 @@
 """The map in one reply: its tiles, and their designs with outlines and values."""
 
 from collections.abc import Sequence
-from itertools import combinations
 
-import numpy as np
 import shapely
 
 from illumap.contracts.charts import Chart, Panel, Tile
 from illumap.contracts.results import Archive, Layout, PredictedElite
-from illumap.search.plots.tiles import tiles
+from illumap.search.plots.tiles import panels
 from illumap.search.results.findings import Findings
 from illumap.search.results.portraits import Portraits
 
@@ -20,14 +18,11 @@ def chart(
     if predictions:  # one that has been evaluated stands where it really belongs, or nowhere
         told = set(map(tuple, history.designs[history.sampled].tolist()))
         predictions = [p for p in predictions if tuple(history.space.read(p.parameters, field="map")) not in told]
-    scores = [*(e.standing(objective.name) for e in elites), *(p.predicted[objective.name].mean for p in predictions)]
-    merit = np.argsort(np.lexsort((objective.sign * np.array(scores), np.arange(len(scores)) < len(elites))))
 
-    pairs: list[tuple[int, ...]] = list(combinations(range(len(archive.features)), 2)) or [(0,)]
-    placed = [tiles(archive, [*elites, *predictions], pair, merit.astype(float)) for pair in pairs]
-    shown = sorted({i for each in placed for i in each.shown.tolist()})
+    placed = panels(archive, [*elites, *predictions])
+    shown = sorted({i for each in placed.values() for i in each.shown.tolist()})
     places = {i: place for place, i in enumerate(shown)}
-    panels = [
+    drawn = [
         Panel(
             features=list(pair),
             size=each.size,
@@ -36,7 +31,7 @@ def chart(
                 for i, shape, centre in zip(each.shown.tolist(), each.shapes, each.centres.round(5), strict=True)
             ],
         )
-        for pair, each in zip(pairs, placed, strict=True)
+        for pair, each in placed.items()
     ]
 
     standing = [
@@ -55,7 +50,7 @@ def chart(
         **{name: getattr(archive, name) for name in Layout.model_fields},
         **compared,
         designs=designs,
-        panels=panels,
+        panels=drawn,
         elites=len(elites),
         estimated=list(elites[0].estimates or ()) if elites else [],
     )

@@ -111,7 +111,11 @@ class Findings:
         grid = definition.archive.kind == "grid"
         low, high = sorted((task.worst, task.best))
         features = [
-            Axis(**dict(feature, low=start, high=end, bins=bins if grid else None), log=log)
+            Axis(
+                **dict(feature, low=start, high=end, bins=bins if grid else None),
+                log=log,
+                integer=self._is_whole(feature.name),
+            )
             for feature, (start, end), bins, log in zip(
                 definition.features, task.ranges.tolist(), definition.bins, task.log.tolist(), strict=True
             )
@@ -129,6 +133,10 @@ class Findings:
         task, values = self.task, {name: column[samples] for name, column in self._values.items()}
         places, keep = np.arange(*samples.indices(len(self.history)), dtype=float), task.feasible(values)
         archive.add(places[keep, None], task.quality(values)[keep], self.cells.locate(task.measures(values)[keep]))
+
+    def _is_whole(self, name: str) -> bool:
+        known = self._values[name][np.isfinite(self._values[name])]
+        return bool(len(known)) and not (known % 1).any()
 
     def _scores(self, archive: Elites) -> dict[str, float]:
         return {"coverage": len(archive) / self.cells.total, "qd_score": archive.scores.clip(0).sum()}

@@ -16,8 +16,9 @@ from illumap.errors import Refusal
 from illumap.search.records import studies, trials
 from illumap.search.sites import plans
 from illumap.search.sites.ground import geometry_of
-from illumap.search.sites.measures import details_on, label_of
+from illumap.search.sites.measures import details_on
 from illumap.search.sites.shapes import shapes_of
+from illumap.search.wording import label_in
 from illumap.space import Space
 from illumap.store import tables
 from illumap.store.database import Row
@@ -61,7 +62,7 @@ class Portraits:
         ]
 
     def baseline(self) -> Design | None:
-        site, known = self.definition.simulation and self.definition.simulation.site, self.definition.reference.baseline
+        site, known = self.definition.site, self.definition.reference.baseline
         if not (site and site.baseline):
             return None
         return Design(
@@ -76,8 +77,7 @@ class Portraits:
     def repeated(self) -> list[Design]:
         """The samples of a study that runs another's again."""
         count = len(origin.samples) if (origin := self.definition.reference.origin) else 0
-        chunks = trials.between(self._store, self._study.id, tables.trials.c.place, 0, count)
-        return self.evaluated(trials.as_samples(self.space, [row for rows in chunks for row in rows]))
+        return self.evaluated(list(trials.samples(self._store, self._study, 0, count)))
 
     def compared(self) -> dict[str, Any]:
         """The fields of a `Compared`."""
@@ -99,7 +99,7 @@ class Portraits:
                 return None
             trial = self._trial(tables.trials.c.design == pack(self.space.read(prediction.parameters, field="key")))
             design = self._sample(trial) or self.predicted(map_id, [prediction])[0]
-            return design.model_copy(update={"key": key, "pending": bool(trial and trial.state == "open")})
+            return design.model_copy(update={"key": key, "pending": bool(trial and trial.state != "told")})
 
         designs = [one(key) for key in keys]
         if None in designs:
@@ -131,16 +131,15 @@ class Portraits:
 
 def quantities_of(definition: Definition, values: Sequence[str]) -> list[Quantity]:
     """The objective and the features first, then the other values, then the first parameters."""
-    labels = {f.name: f.label for f in definition.features} | {definition.objective.name: definition.objective.label}
     parameters = {p.name: p for p in definition.parameters if not p.choices}
     recorded = [name for name in values if not _is_an_error(name, values)]
-    site = definition.simulation and definition.simulation.site
-    minor = set(details_on(site) if site else ()) - set(definition.needed)
+    minor = set(details_on(definition.site) if definition.site else ()) - set(definition.needed)
+    axes = [each.name for each in (definition.objective, *definition.features)]
     return [
         Quantity(
             name=name,
-            label=labels.get(name) or (label_of(name) if definition.designs else None) or name,
-            parameter=name in parameters and name not in (*labels, *recorded),
+            label=label_in(definition, name) or name,
+            parameter=name in parameters and name not in (*axes, *recorded),
             log=name in parameters and parameters[name].log,
             minor=name in minor,
         )

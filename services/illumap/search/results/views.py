@@ -10,7 +10,8 @@ from illumap.contracts.results import View
 from illumap.errors import Refusal
 from illumap.search.defining import checked
 from illumap.search.history import Values
-from illumap.search.sites.measures import is_speedup, label_of
+from illumap.search.sites.measures import is_speedup
+from illumap.search.wording import label_in
 
 
 def viewed(definition: Definition, view: View, values: Values) -> Definition:
@@ -45,7 +46,7 @@ def rejoined(pieces: list[str], known: Container[str]) -> list[str]:
     """A list of names is split at its commas, and with it a name that has one."""
     if not pieces:
         return []
-    count = next((n for n in range(1, len(pieces) + 1) if ",".join(pieces[:n]) in known), 1)
+    count = next((n for n in range(len(pieces), 0, -1) if ",".join(pieces[:n]) in known), 1)
     return [",".join(pieces[:count]), *rejoined(pieces[count:], known)]
 
 
@@ -61,7 +62,6 @@ def _axis(definition: Definition, name: str, values: Values, *, field: str) -> d
     """A value on the range that its samples span."""
     if name not in values:
         raise Refusal(f"the study has no value {name!r}; it has {', '.join(values)}", field=field)
-    labels = {f.name: f.label for f in definition.features} | {definition.objective.name: definition.objective.label}
     known = values[name][np.isfinite(values[name])]
     span = {"low": known.min(), "high": known.max()} if len(known) and np.ptp(known) else {}
-    return {"name": name, "label": labels.get(name) or (definition.designs and label_of(name)), **span}
+    return {"name": name, "label": label_in(definition, name), **span}

@@ -26,13 +26,13 @@ from illumap.search.problems import PROBLEMS
 from illumap.search.records import studies, trials
 from illumap.search.results.portraits import Portraits, quantities_of
 from illumap.search.results.summaries import summary
-from illumap.search.routes.results import findings_of, overlaid
+from illumap.search.routes.reading import findings_of, overlaid, study_of
 from illumap.search.sites import estimating, plans
 from illumap.search.sites.measures import names_on
 from illumap.search.sites.shapes import shapes_of
 from illumap.space import Space
 from illumap.store import tables
-from illumap.store.records import find, page
+from illumap.store.records import page
 from illumap.web.app import context
 from illumap.web.replies import next_path
 
@@ -54,7 +54,7 @@ def summaries(paging: Paging) -> Summaries:
 @blueprint.output(Summary)
 def brief(id: str) -> Summary:
     """A study's progress and the time that it has left"""
-    return summary(context(), find(context().store, tables.studies, id))
+    return summary(context(), study_of(id))
 
 
 @blueprint.get("/studies/<id>/chart")
@@ -75,7 +75,7 @@ def chart(id: str, overlay: Overlay) -> Chart:
 @blueprint.output(Plan)
 def plan(id: str) -> Plan:
     """The site's outlines, north and wind"""
-    return plans.plan_of(studies.definition_of(find(context().store, tables.studies, id)))
+    return plans.plan_of(studies.definition_of(study_of(id)))
 
 
 @blueprint.get("/studies/<id>/forecasts")
@@ -91,7 +91,7 @@ def forecasts(id: str) -> Forecasts:
 def failures(id: str, paging: Paging) -> Failures:
     """The designs that could not be evaluated, with the reasons"""
     store, c = context().store, tables.trials.c
-    portraits = Portraits(store, find(store, tables.studies, id))
+    portraits = Portraits(store, study_of(id))
     failed = tables.trials.select().where(c.study_id == id, c.place.is_not(None), c.reason.is_not(None))
     with store.connect() as connection:
         rows = connection.execute(failed.order_by(c.place).offset(paging.after).limit(paging.limit + 1)).all()

@@ -12,9 +12,7 @@ from illumap.contracts.results import View
 from illumap.errors import Refusal
 from illumap.search.evolution import networks
 from illumap.search.records import studies, trials
-from illumap.search.routes.results import findings_of
-from illumap.store import tables
-from illumap.store.records import find
+from illumap.search.routes.reading import findings_of, study_of
 from illumap.web.app import context
 from illumap.web.openapi import file_of
 from illumap.web.replies import attachment
@@ -61,7 +59,7 @@ def network_file(id: str, choice: Choice) -> Response:
 
 def _chosen(id: str, choice: Choice) -> Chosen:
     store = context().store
-    if (evolution := studies.definition_of(find(store, tables.studies, id)).evolution) is None:
+    if (evolution := studies.definition_of(study_of(id)).evolution) is None:
         raise Refusal("only a study of the problem evolve has networks", status=409)
     if (sample := choice.sample) is None:
         if not (elites := findings_of(id, View()).archive().elites):

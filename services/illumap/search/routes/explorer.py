@@ -9,10 +9,7 @@ from illumap.contracts.studies import Sample
 from illumap.contracts.tools import MAX_EXPLORED, Centres, Explored
 from illumap.errors import Refusal
 from illumap.search.records import studies, trials
-from illumap.search.routes.results import findings_of
-from illumap.space import Space
-from illumap.store import tables
-from illumap.store.records import find
+from illumap.search.routes.reading import findings_of, study_of
 from illumap.web.app import context
 from illumap.web.openapi import file_of
 from illumap.web.replies import attachment
@@ -27,13 +24,12 @@ def explorer(id: str, query: Explored) -> Response:
     """Evaluated designs as a folder for Design Explorer"""
     from illumap.search.results.explorer import folder  # Pillow is slow to import
 
-    study = find(context().store, tables.studies, id)
+    study = study_of(id)
     definition = studies.definition_of(study)
     samples: list[Sample]
     if query.all:
         _check_count(study.samples - study.failed, "export the elites")
-        chunks = trials.between(context().store, id, tables.trials.c.place, 0, study.samples)
-        samples = trials.as_samples(Space(definition.parameters), [r for rows in chunks for r in rows if not r.reason])
+        samples = [sample for sample in trials.samples(context().store, study) if not sample.reason]
     else:
         samples = list(findings_of(id, query).archive().elites)
         _check_count(len(samples), "use fewer bins")

@@ -10,11 +10,8 @@ from illumap.contracts.maze import MAX_TRACED, Episode
 from illumap.contracts.results import Paths, View
 from illumap.errors import Refusal
 from illumap.search.records import studies, trials
-from illumap.search.routes.results import findings_of
-from illumap.space import Space
-from illumap.store import tables
+from illumap.search.routes.reading import findings_of, study_of
 from illumap.store.database import Row
-from illumap.store.records import find
 from illumap.web.app import context
 from illumap.web.openapi import file_of
 
@@ -44,7 +41,7 @@ def picture(id: str, query: Paths) -> Response:
 
 
 def _maze_study(id: str) -> Row:
-    study = find(context().store, tables.studies, id)
+    study = study_of(id)
     if not study.definition["maze"]:
         raise Refusal("only the samples of the problem maze have paths", status=409)
     return study
@@ -53,5 +50,5 @@ def _maze_study(id: str) -> Row:
 def _episodes(study: Row, ids: Sequence[int], *, field: str) -> list[Episode]:
     with context().store.connect() as connection:
         rows = trials.evaluated(connection, study.id, ids, field=field)
-    weights = trials.designs_of(Space(studies.definition_of(study).parameters), rows)
+    weights = trials.designs_of(studies.space_of(study), rows)
     return context().phenotype.drive(weights=weights, path=True) if rows else []

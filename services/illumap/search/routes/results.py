@@ -1,6 +1,4 @@
-"""What a study has found. Numba and Matplotlib are slow to import, so they wait for the first call that needs them."""
-
-from typing import TYPE_CHECKING
+"""What a study has found. Matplotlib is slow to import, so it waits for the first call that needs it."""
 
 from apiflask import APIBlueprint
 from flask import Response
@@ -10,9 +8,7 @@ from illumap.contracts.models import MAX_ROWS
 from illumap.contracts.results import (
     Archive,
     Overlay,
-    PredictedElite,
     PredictionMap,
-    Predictions,
     Progress,
     Resolution,
     View,
@@ -22,15 +18,11 @@ from illumap.search.problems.evolve import refuse_in_evolution
 from illumap.search.records import studies
 from illumap.search.results.sheets import designs_csv
 from illumap.search.results.views import viewed
+from illumap.search.routes.reading import findings_of, overlaid, owned, study_of
 from illumap.store import tables
-from illumap.store.database import Row
-from illumap.store.records import digest, find, unknown
-from illumap.web.app import context
+from illumap.store.records import digest
 from illumap.web.openapi import file_of
-from illumap.web.replies import attachment, awaited, done, submit
-
-if TYPE_CHECKING:
-    from illumap.search.results.findings import Findings
+from illumap.web.replies import attachment, awaited, submit
 
 blueprint = APIBlueprint("results", __name__, tag="Results")
 
@@ -56,7 +48,7 @@ def progress(id: str, view: View) -> Progress:
 @blueprint.output(PredictionMap, 202)
 def predict(id: str, body: Resolution) -> PredictionMap:
     """Make a prediction map from the samples so far"""
-    study, resolution = find(context().store, tables.studies, id), body.model_dump()
+    study, resolution = study_of(id), body.model_dump()
     refuse_in_evolution(studies.definition_of(study), "prediction maps")
     viewed(studies.definition_of(study), View(**resolution), {})
     if not 0 < study.samples <= MAX_ROWS:
@@ -71,7 +63,7 @@ def predict(id: str, body: Resolution) -> PredictionMap:
 @blueprint.output(PredictionMap)
 def prediction_map(id: str, map_id: str, query: Wait) -> PredictionMap:
     """Read a prediction map, or wait for it"""
-    return PredictionMap.model_validate(_owned(id, awaited(tables.maps, map_id, query.wait))._mapping)
+    return PredictionMap.model_validate(owned(id, awaited(tables.maps, map_id, query.wait))._mapping)
 
 
 @blueprint.get("/studies/<id>/designs.csv")
@@ -104,43 +96,3 @@ def progress_picture(id: str, view: View) -> Response:
 
     findings = findings_of(id, view)
     return Response(picture(findings.task.definition, list(findings.progress())), mimetype="image/png")
-
-
-def predictions_of(study_id: str, map_id: str) -> Predictions:
-    return Predictions.model_validate(_owned(study_id, done(tables.maps, map_id)).result)
-
-
-def _owned(study_id: str, row: Row) -> Row:
-    if row.study_id != study_id:
-        raise unknown(tables.maps, row.id)
-    return row
-
-
-def findings_of(id: str, view: View) -> "Findings":
-    from illumap.search.results.findings import Findings
-
-    return Findings(context(), find(context().store, tables.studies, id), view)
-
-
-def overlaid(
-    id: str, overlay: Overlay, *, most_bins: int | None = None
-) -> tuple["Findings", Archive, list[PredictedElite]]:
-    """The archive, and the predictions for the cells that it leaves empty."""
-    view: View = overlay
-    predictions = []
-    if overlay.map is not None:
-        if overlay.model_fields_set & set(View.model_fields):
-            raise Refusal("a prediction map has its own features and resolution; leave those out", field="map")
-        predictions = predictions_of(id, overlay.map).predictions
-        view = View(**find(context().store, tables.maps, overlay.map).request)
-    findings = findings_of(id, view)
-    viewing = findings.task.definition
-    if most_bins and viewing.archive.kind == "grid" and max(viewing.bins) > most_bins:
-        if overlay.map is not None:
-            raise Refusal(f"it has over {most_bins} bins a feature; make a coarser one", field="map")
-        findings = findings_of(id, view.model_copy(update={"bins": [min(bins, most_bins) for bins in viewing.bins]}))
-    archive = findings.archive()
-    if not overlay.evaluated:
-        archive.elites = []
-    held = {elite.cell for elite in archive.elites}
-    return findings, archive, [prediction for prediction in predictions if prediction.cell not in held]

@@ -12,13 +12,10 @@ from illumap.contracts.studies import Cores, Creation, Refinement, Sample, Study
 from illumap.errors import Refusal
 from illumap.search.defining import Workers, define
 from illumap.search.records import studies, trials
-from illumap.search.routes.results import findings_of
-from illumap.search.routes.studies import current
+from illumap.search.routes.reading import current, findings_of, study_of
 from illumap.search.sites import estimating, refining, shapes
 from illumap.space import Space
-from illumap.store import tables
 from illumap.store.database import Row
-from illumap.store.records import find
 from illumap.web.app import context
 from illumap.web.openapi import file_of
 from illumap.web.replies import attachment, claim
@@ -54,7 +51,7 @@ def refine(id: str, body: Refinement, query: Creation) -> Study:
 
     The reply is a new study. Its samples have the first results too, as `earlier_NAME`.
     """
-    study, fresh = find(context().store, tables.studies, id), studies.new_id()
+    study, fresh = study_of(id), studies.new_id()
     samples = body.samples and _evaluated(study, body.samples)
     chosen = samples or refining.spread(findings_of(id, View()).archive(), body.count)
     definition = refining.refined(id, studies.definition_of(study), body, chosen)
@@ -69,14 +66,13 @@ def refine(id: str, body: Refinement, query: Creation) -> Study:
 
 
 def drawing(id: str, format: cad.Format, query: Drawn) -> Response:
-    study = find(context().store, tables.studies, id)
+    study = study_of(id)
     definition = studies.definition_of(study)
     samples: list[Sample]
     if query.samples:
         samples = _evaluated(study, query.samples)
     elif definition.reference.origin and not query.model_fields_set & set(View.model_fields):
-        rows = trials.between(context().store, id, tables.trials.c.place, 0, min(study.samples, MAX_DRAWN + 1))
-        samples = trials.as_samples(Space(definition.parameters), [r for chunk in rows for r in chunk if not r.reason])
+        samples = [sample for sample in trials.samples(context().store, study, 0, MAX_DRAWN + 1) if not sample.reason]
     else:
         samples = list(findings_of(id, query).archive().elites)
     if len(samples) > MAX_DRAWN:
@@ -100,4 +96,4 @@ for _format in cad.MEDIA_TYPES:
 def _evaluated(study: Row, ids: list[int]) -> list[Sample]:
     with context().store.connect() as connection:
         rows = trials.evaluated(connection, study.id, ids, field="samples")
-    return trials.as_samples(Space(studies.definition_of(study).parameters), rows)
+    return trials.as_samples(studies.space_of(study), rows)

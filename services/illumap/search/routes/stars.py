@@ -10,10 +10,8 @@ from illumap.contracts.charts import MAX_STARS, Design, Shortlist
 from illumap.errors import Refusal
 from illumap.search.records import studies
 from illumap.search.results.portraits import Portraits
-from illumap.search.routes.results import predictions_of
-from illumap.store import tables
+from illumap.search.routes.reading import predictions_of, study_of
 from illumap.store.database import insert, now
-from illumap.store.records import find
 from illumap.store.tables import stars
 from illumap.web.app import context
 
@@ -66,7 +64,7 @@ def unstar(id: str, key: str) -> str:
 
 
 def _portraits(id: str) -> Portraits:
-    return Portraits(context().store, find(context().store, tables.studies, id))
+    return Portraits(context().store, study_of(id))
 
 
 def _named(portraits: Portraits, id: str, keys: Sequence[str]) -> list[Design]:

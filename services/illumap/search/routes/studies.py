@@ -15,10 +15,11 @@ from illumap.jobs.job import ACTIVE
 from illumap.search.defining import define
 from illumap.search.evolution.networks import suited
 from illumap.search.records import studies, transfer, trials
+from illumap.search.routes.reading import current, study_of
 from illumap.search.runners import solvers
 from illumap.search.sites.estimating import estimate, live_workers
 from illumap.store import tables
-from illumap.store.records import find, page
+from illumap.store.records import page
 from illumap.web.app import context
 from illumap.web.openapi import file_of, takes_file
 from illumap.web.replies import attachment, awaited, claim, next_path
@@ -112,7 +113,7 @@ def delete(id: str) -> str:
 @blueprint.doc(responses=file_of("application/gzip"))
 def export(id: str) -> Response:
     """The whole study as one file"""
-    study = find(context().store, tables.studies, id)
+    study = study_of(id)
     return attachment(transfer.export(context().store, study), "application/gzip", f"study-{id}.jsonl.gz")
 
 
@@ -131,13 +132,9 @@ def import_() -> Study:
             file.begin(connection, id)
     if id == fresh:
         file.finish(context().store, id)
-    elif (earlier := find(context().store, tables.studies, id)).final:  # a retry, after its server was killed
+    elif (earlier := study_of(id)).final:  # a retry, after its server was killed
         raise Refusal(f"study {id}: {earlier.reason}", status=409)
     return current(id)
-
-
-def current(id: str) -> Study:
-    return studies.reply(find(context().store, tables.studies, id))
 
 
 def _halt(id: str, **columns: object) -> Study:

@@ -14,12 +14,9 @@ from illumap.errors import Refusal, Unavailable
 from illumap.search.problems.evolve import refuse_in_evolution
 from illumap.search.records import given, leases, studies, trials
 from illumap.search.results.sheets import samples_csv
-from illumap.search.routes.results import predictions_of
-from illumap.search.routes.studies import current
+from illumap.search.routes.reading import current, predictions_of, study_of
 from illumap.space import Space
-from illumap.store import tables
 from illumap.store.database import Row
-from illumap.store.records import find
 from illumap.web.app import context
 from illumap.web.lines import Lines
 from illumap.web.openapi import file_of, takes_file
@@ -48,7 +45,7 @@ def ask(id: str, body: Ask) -> Leased:
             if rows is not None:
                 break
             _await_trials(study, ends - time.monotonic())
-    return Leased(trials=trials.as_trials(_space(study), rows), lease=lease)
+    return Leased(trials=trials.as_trials(studies.space_of(study), rows), lease=lease)
 
 
 @blueprint.post("/studies/<id>/tell")
@@ -69,7 +66,9 @@ def renew(id: str, lease: str, body: Renewal) -> Trials:
     The reply has the trials that it still holds.
     """
     with studies.changing(context(), id) as (connection, study):
-        return Trials(trials=trials.as_trials(_space(study), leases.renew(connection, study, lease, body.seconds)))
+        return Trials(
+            trials=trials.as_trials(studies.space_of(study), leases.renew(connection, study, lease, body.seconds))
+        )
 
 
 @blueprint.post("/studies/<id>/trials")
@@ -77,17 +76,13 @@ def renew(id: str, lease: str, body: Renewal) -> Trials:
 @blueprint.output(Study, 202)
 def wish(id: str, body: Wish) -> Study:
     """Evaluate chosen designs, or cells of a prediction map, for real"""
-    refuse_in_evolution(studies.definition_of(_study(id)), "chosen designs")
-    space = _space(_study(id))
+    refuse_in_evolution(definition := studies.definition_of(study_of(id)), "chosen designs")
+    space = Space(definition.parameters)
     settings = body.designs if body.map is None else _in_cells(predictions_of(id, body.map), body.cells)
     new = [trials.New(space.read(design, field=f"designs.{i}")) for i, design in enumerate(settings or [])]
     with studies.changing(context(), id) as (connection, study):
         if not is_repeat(connection, body):
-            trials.add(
-                connection,
-                studies.revise(connection, study, budget=study.definition["budget"] + len(new)),
-                new,
-            )
+            trials.add(connection, studies.revise(connection, study, budget=study.definition["budget"] + len(new)), new)
     return current(id)
 
 
@@ -96,9 +91,8 @@ def wish(id: str, body: Wish) -> Study:
 @blueprint.output(Samples)
 def samples(id: str, paging: Paging) -> Samples:
     """The samples, in the order told"""
-    study, stop = _study(id), paging.after + paging.limit
-    chunks = trials.between(context().store, id, tables.trials.c.place, paging.after, min(stop, study.samples))
-    page = trials.as_samples(_space(study), [row for rows in chunks for row in rows])
+    study, stop = study_of(id), paging.after + paging.limit
+    page = list(trials.samples(context().store, study, paging.after, stop))
     return Samples(samples=page, next=next_path(paging, more=stop < study.samples))
 
 
@@ -106,12 +100,8 @@ def samples(id: str, paging: Paging) -> Samples:
 @blueprint.doc(responses=file_of("text/csv"))
 def samples_sheet(id: str) -> Response:
     """Every sample as CSV"""
-    study = _study(id)
-    space, chunks = (
-        _space(study),
-        trials.between(context().store, id, tables.trials.c.place, 0, study.samples),
-    )
-    lines = samples_csv(studies.definition_of(study), study.names, (trials.as_samples(space, rows) for rows in chunks))
+    study = study_of(id)
+    lines = samples_csv(studies.definition_of(study), study.names, trials.sample_chunks(context().store, study))
     return attachment(lines, "text/csv", "samples.csv")
 
 
@@ -120,7 +110,7 @@ def samples_sheet(id: str) -> Response:
 @blueprint.output(Study)
 def give(id: str, body: Given) -> Study:
     """Add earlier samples, which cost no budget"""
-    return _give(_study(id), given.from_request(context().store, body), body)
+    return _give(study_of(id), given.from_request(context().store, body), body)
 
 
 @blueprint.post("/studies/<id>/samples.csv")
@@ -128,23 +118,15 @@ def give(id: str, body: Given) -> Study:
 @blueprint.doc(extensions=takes_file("text/csv"))
 def give_sheet(id: str) -> Study:
     """Add earlier samples from a CSV file"""
-    study, data = _study(id), request.get_data()
+    study, data = study_of(id), request.get_data()
     return _give(study, given.from_csv(studies.definition_of(study), data), data)
-
-
-def _study(id: str) -> Row:
-    return find(context().store, tables.studies, id)
-
-
-def _space(study: Row) -> Space:
-    return Space(studies.definition_of(study).parameters)
 
 
 def _await_trials(study: Row, seconds: float) -> None:
     def moved_on(latest: Row) -> bool:
         return latest.trials != study.trials or not studies.is_running(latest) or not studies.unissued(latest)
 
-    if not moved_on(wait_until(lambda: _study(study.id), moved_on, seconds)):
+    if not moved_on(wait_until(lambda: study_of(study.id), moved_on, seconds)):
         raise Unavailable(NOT_READY)
 
 

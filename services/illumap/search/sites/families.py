@@ -70,6 +70,13 @@ class Family(ABC):
         grown = at(scale)
         return grown if abs(shapely.area(grown).sum() / area - 1) < EXACT else None
 
+    def _filled(self, parts: np.ndarray, centre: Floats, area: float, most: float) -> shapely.MultiPolygon:
+        """`_grown` with each part in one piece, or where that can't have the area, in several."""
+        if (grown := self._grown(parts, centre, area, most, self._largest)) is None:
+            grown = self._grown(parts, centre, area, most, self._pieces)
+        assert grown is not None, "a study's areas are all within reach"
+        return shapely.union_all(grown)
+
     def _pieces(self, parts: np.ndarray) -> np.ndarray:
         """All that lies on the ground. Its area follows the scale without a jump."""
         pieces, beyond = parts.copy(), ~shapely.covers(self.ground, parts)
@@ -108,9 +115,7 @@ class Polygons(Family):
         wished = shapely.Point(self._middle + _picked(settings, "xy"))
         centre = shapely.get_coordinates(shapely.shortest_line(self._core, wished))[0]
         polygon = shapely.polygons(corners(_picked(settings, RADII), _picked(settings, OFFSETS))[None])
-        grown = partial(self._grown, polygon, centre, area, self._covering)
-        parts = grown(self._largest)
-        return _joined(grown(self._pieces) if parts is None else parts)
+        return self._filled(polygon, centre, area, self._covering)
 
 
 class Variations(Family):
@@ -149,10 +154,8 @@ class Variations(Family):
             most = self.TRIMMED * math.sqrt(area / shapely.area(bent).sum())
             parts = self._grown(bent, self._centre + strength * shift, area, most, self._largest)
             if self._is_whole(parts, area):
-                return _joined(parts)
-        grown = partial(self._grown, self._plain, self._centre, area, self._covering)
-        parts = grown(self._largest)
-        return _joined(grown(self._pieces) if parts is None else parts)
+                return shapely.union_all(parts)
+        return self._filled(self._plain, self._centre, area, self._covering)
 
     def _is_whole(self, parts: np.ndarray | None, area: float) -> bool:
         if parts is None or shapely.is_empty(parts).any():
@@ -193,14 +196,9 @@ def own_on(ground: shapely.MultiPolygon, geometries: Geometries) -> shapely.Mult
 
 
 def family_of(definition: Definition) -> Family:
-    assert definition.simulation and definition.simulation.site and definition.designs
-    regions = regions_of(definition.simulation.site, definition.designs)
+    assert definition.site and definition.designs
+    regions = regions_of(definition.site, definition.designs)
     return family_on({field: geometry_of(region) for field, region in regions.items()}, definition.designs)
-
-
-def _joined(parts: np.ndarray | None) -> shapely.MultiPolygon:
-    assert parts is not None, "a study's areas are all within reach"
-    return shapely.union_all(parts)
 
 
 def _shifted(shape: shapely.MultiPolygon, by: Floats) -> shapely.MultiPolygon:

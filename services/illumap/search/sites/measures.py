@@ -10,7 +10,7 @@ LABELS = {
     "speedup": "Speed-up (highest mean speed / free wind)",
     "worst_speedup": "Speed-up in the worst direction",
     "gust": "Gust (mean + 3σ, over the free wind)",
-    "area_above": "Ground above the threshold (m²)",
+    "area_above": "Windy ground (m² with a speed-up over {threshold})",
     "turbulence": "Turbulence (dimensionless enstrophy)",
     "area": "Floor area (m²)",
     "perimeter": "Perimeter (m)",
@@ -57,9 +57,10 @@ def details_on(site: Site) -> list[str]:
     return ["u_max", "enstrophy", "drag", "lift", "converged", *worst]
 
 
-def label_of(name: str) -> str | None:
-    if name.startswith(EARLIER) and (label := label_of(name.removeprefix(EARLIER))):
+def label_of(name: str, threshold: float | None) -> str | None:
+    """`threshold` is the simulation's."""
+    if name.startswith(EARLIER) and (label := label_of(name.removeprefix(EARLIER), threshold)):
         return f"Earlier {label[0].lower()}{label[1:]}"[:200]
     zone, _, kind = name.rpartition(".")
-    label = LABELS.get(kind)
-    return label.replace(" (", f" at {zone} (", 1)[:200] if zone and label else label
+    label = LABELS.get(kind, "").format(threshold=f"{threshold:g}" if threshold else "the baseline's")
+    return label.replace(" (", f" at {zone} (", 1)[:200] if zone and label else label or None

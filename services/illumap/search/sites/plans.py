@@ -8,14 +8,14 @@ import shapely
 
 from illumap.contracts.charts import Outline, Place, Plan
 from illumap.contracts.definitions import Definition
-from illumap.contracts.sites import Region, Site
+from illumap.contracts.sites import Region
 from illumap.search.sites.ground import geometry_of
 
 DETAIL = 1e-3  # of a shape's size: about a pixel when it fills the screen
 
 
 def plan_of(definition: Definition) -> Plan:
-    if not (site := _site(definition)):
+    if not (site := definition.site):
         return Plan()
     named: list[tuple[str, str, Region | None]] = [("plot", "Plot", site.plot), ("baseline", "Baseline", site.baseline)]
     named += [("neighbour", "Neighbour", region) for region in site.neighbours]
@@ -31,7 +31,7 @@ def plan_of(definition: Definition) -> Plan:
 def outlines(definition: Definition, shapes: Sequence[shapely.MultiPolygon]) -> list[Outline | None]:
     """None for an empty shape."""
     origin = np.zeros(2)
-    if (site := _site(definition)) and site.plot:  # a browser draws in single precision, too coarse for a map's metres
+    if (site := definition.site) and site.plot:  # a browser draws in single precision, too coarse for a map's metres
         origin = np.reshape(geometry_of(site.plot).bounds, (2, 2)).mean(axis=0)
     moved = shapely.transform(np.array(shapes, dtype=object), lambda points: points - origin)
     return [None if shape.is_empty else _outline(shape) for shape in moved]
@@ -44,7 +44,3 @@ def _outline(shape: shapely.MultiPolygon) -> Outline:
     rings = shapely.get_rings(shapely.get_parts(shape.simplify(detail)))
     points = (shapely.get_coordinates(ring)[:-1].round(digits).ravel().tolist() for ring in rings)
     return Outline(path="".join(f"M{' '.join(map(str, each))}Z" for each in points), bounds=bounds)
-
-
-def _site(definition: Definition) -> Site | None:
-    return definition.simulation.site if definition.simulation else None

@@ -84,8 +84,8 @@ def _settled(request: StudyRequest, footprint: Lookup) -> dict[str, Any]:
     settings = settings.settled("draft").model_copy(update={"site": site, "width": width, "threshold": threshold})
     return {
         "parameters": [parameter.model_dump() for parameter in parameters],
-        "objective": _labelled(objective),
-        "features": [_labelled(feature) for feature in features],
+        "objective": _labelled(objective, threshold),
+        "features": [_labelled(feature, threshold) for feature in features],
         "simulation": settings.model_dump(),
         "designs": designs.model_dump(),
     }
@@ -172,5 +172,5 @@ def _narrowed(bounds: Bounds, given: list[Parameter]) -> list[Parameter]:
     return list(parameters.values())
 
 
-def _labelled(axis: dict[str, Any]) -> dict[str, Any]:
-    return axis | {"label": axis.get("label") or label_of(axis["name"])}
+def _labelled(axis: dict[str, Any], threshold: float | None) -> dict[str, Any]:
+    return axis | {"label": axis.get("label") or label_of(axis["name"], threshold)}

@@ -33,7 +33,7 @@ def shapes_of(definition: Definition, designs: Sequence[Mapping[str, Setting]]) 
 
 def surroundings(definition: Definition) -> dict[str, shapely.MultiPolygon]:
     """By the names of their layers."""
-    if not (site := definition.simulation and definition.simulation.site):
+    if not (site := definition.site):
         return {}
     regions = {"plot": site.plot, "baseline": site.baseline}
     regions |= {f"neighbour-{i}": region for i, region in enumerate(site.neighbours, 1)}
