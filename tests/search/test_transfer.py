@@ -29,6 +29,27 @@ def test_an_imported_study_is_the_same_and_carries_on_the_same(client, study, tm
     assert copy.ask(16) == study.ask(16)
 
 
+def test_stars_travel_in_their_order_and_so_do_starred_predictions(server, client, study, tmp_path):
+    made = study.prediction_map()
+    first, second = (f"{made.id}-{prediction.cell}" for prediction in made.result.predictions[:2])
+    for key in (9, second, 10, first):
+        study.star(key)
+    starred, file = study.stars(), study.download("export", tmp_path / "study")
+    study.delete()
+    copy = client.import_study(client.import_study(file).download("export", tmp_path / "again"))
+    assert [star.model_dump(exclude={"key"}) for star in copy.stars()] == [
+        s.model_dump(exclude={"key"}) for s in starred
+    ]
+
+    text = gzip.decompress(file.read_bytes())
+    for damaged, cause in [
+        (text[: text.rindex(b'{"design"')], "3 of 4 stars"),
+        (text.replace(b'{"design":9}', b'{"design":32}'), "no evaluated sample 32"),
+        (text.replace(b'"parameters":{"a"', b'"parameters":{"c"'), "not a prediction"),
+    ]:
+        assert cause in problem(server.post("/v1/studies/import", data=gzip.compress(damaged)), 422)
+
+
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [

@@ -1,12 +1,14 @@
-"""A whole study as one file: gzipped JSON lines, a `Header` and then one `Line` a trial."""
+"""A whole study as one file: gzipped JSON lines, a `Header`, then one `Line` a trial, then each `Star`."""
 
 from typing import Annotated, Literal
 
 from pydantic import Field
 
-from illumap.contracts.base import Name, Number, Request, at_most
+from illumap.contracts.base import Id, Name, Number, Request, at_most
+from illumap.contracts.charts import MAX_STARS
 from illumap.contracts.definitions import MAX_BUDGET, MAX_PARAMETERS, MAX_VALUES, Definition
 from illumap.contracts.evolution import Contents, Weights
+from illumap.contracts.results import Predictions, Resolution
 from illumap.contracts.strategies import MAX_BATCH
 from illumap.contracts.studies import MAX_FOCUS, GivenValues, Reason, TrialId
 
@@ -21,6 +23,7 @@ class Header(Request):
     trials: int = Field(ge=0, le=2 * MAX_BUDGET)
     given: int = Field(ge=0)
     focus: list[TrialId] = Field(max_length=MAX_FOCUS)
+    stars: int = Field(0, ge=0, le=MAX_STARS)
     dataset: Contents | None = Field(None, description="An evolution's. Its rows follow, as lines of `Part`.")
 
 
@@ -39,3 +42,16 @@ class Line(Request):
     predicted: Annotated[dict[Name, Number], *at_most(MAX_VALUES)] | None = None
     batch: Batch | None = None
     weights: Weights | None = None
+
+
+class Excerpt(Request):
+    """One cell of a prediction map."""
+
+    map: Id
+    resolution: Resolution
+    samples: TrialId
+    result: Predictions
+
+
+class Star(Request):
+    design: TrialId | Excerpt

@@ -14,11 +14,11 @@ from pydantic_core import to_json
 from illumap.arrays import pack
 from illumap.contracts.definitions import StudyRequest
 from illumap.contracts.evolution import Part
-from illumap.contracts.transfer import MAX_LINE_BYTES, MAX_UNPACKED_BYTES, Header, Line
+from illumap.contracts.transfer import MAX_LINE_BYTES, MAX_UNPACKED_BYTES, Header, Line, Star
 from illumap.errors import Refusal, refusal_of
 from illumap.search.defining import define
 from illumap.search.evolution import packing
-from illumap.search.records import studies, trials
+from illumap.search.records import stars, studies, trials
 from illumap.search.records.outcomes import Judge, Outcome
 from illumap.space import Space
 from illumap.store import tables
@@ -32,7 +32,8 @@ def export(store: sa.Engine, study: Row) -> Iterator[bytes]:
     """The study as it was when its row was read, even if it runs on."""
     definition = studies.definition_of(study)
     dataset, parts = packing.dataset_of(store, definition)
-    header = Header(definition=definition, trials=study.trials, given=study.given, focus=study.focus, dataset=dataset)
+    starred, counts = stars.exported(store, study.id), {"trials": study.trials, "given": study.given}
+    header = Header(definition=definition, **counts, focus=study.focus, stars=len(starred), dataset=dataset)
     yield from (_packed([line]) for line in (header, *parts))
     space = Space(definition.parameters)
     for rows in trials.between(store, study.id, c.id, 0, study.trials):
@@ -42,6 +43,7 @@ def export(store: sa.Engine, study: Row) -> Iterator[bytes]:
             yield from (_packed([line]) for line in packing.with_weights(store, study.id, lines))
         else:
             yield _packed(lines)
+    yield from (_packed([star]) for star in starred)
 
 
 class Import:
@@ -66,9 +68,12 @@ class Import:
 
     def finish(self, store: sa.Engine, id: str) -> None:
         try:
-            lines = ((number, _parse(Line, number, text)) for number, text in self._lines)
+            lines = self._next(Line, self.header.trials, "trials")
             while chunk := list(islice(lines, packing.AT_ONCE if self._evolution else trials.CHUNK)):
                 self._insert(store, id, chunk)
+            stars.restore(store, id, self._definition, self._next(Star, self.header.stars, "stars"))
+            if extra := next(self._lines, None):
+                raise Refusal("the line doesn't fit the header, which counts fewer", field=f"line {extra[0]}")
             with store.begin() as connection:
                 study = self._checked(connection, studies.lock(connection, id))
                 state = "done" if study.samples - study.given >= self._definition.budget else "running"
@@ -77,11 +82,17 @@ class Import:
             studies.delete(store, id)
             raise
 
+    def _next(self, model: type[M], count: int, what: str) -> Iterator[tuple[int, M]]:
+        for read in range(count):
+            if (line := next(self._lines, None)) is None:
+                raise Refusal(f"the file is cut short: it has {read:,} of {count:,} {what}")
+            yield line[0], _parse(model, *line)
+
     def _insert(self, store: sa.Engine, id: str, lines: Sequence[tuple[int, Line]]) -> None:
         rows, outcomes, space = [], [], self._space
         first, self._read = self._read, self._read + len(lines)
         for trial, (number, line) in enumerate(lines, first):
-            if trial >= self.header.trials or len(line.design) != len(space):
+            if len(line.design) != len(space):
                 raise Refusal("the trial doesn't fit the header", field=f"line {number}")
             outcome = None if line.place is None else self._outcome(number, line)
             outcomes += [outcome] if outcome else []
@@ -121,8 +132,6 @@ class Import:
 
     def _checked(self, connection: sa.Connection, study: Row) -> Row:
         header = self.header
-        if study.trials != header.trials:
-            raise Refusal(f"the file is cut short: it has {study.trials:,} of {header.trials:,} trials")
         last = connection.scalar(sa.select(sa.func.coalesce(sa.func.max(c.place), -1)).where(c.study_id == study.id))
         study = studies.update(connection, study.id, given=min(header.given, study.samples + 1), focus=header.focus)
         focused = trials.by_id(connection, study.id, header.focus)

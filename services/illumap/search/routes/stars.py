@@ -3,16 +3,13 @@
 from collections.abc import Sequence
 from functools import partial
 
-import sqlalchemy as sa
 from apiflask import APIBlueprint, EmptySchema
 
-from illumap.contracts.charts import MAX_STARS, Design, Shortlist
+from illumap.contracts.charts import Design, Shortlist
 from illumap.errors import Refusal
-from illumap.search.records import studies
+from illumap.search.records import stars
 from illumap.search.results.portraits import Portraits
 from illumap.search.routes.reading import predictions_of, study_of
-from illumap.store.database import insert, now
-from illumap.store.tables import stars
 from illumap.web.app import context
 
 blueprint = APIBlueprint("stars", __name__, tag="Designs and stars")
@@ -33,8 +30,7 @@ def design(id: str, key: str) -> Design:
 def index(id: str) -> Shortlist:
     """The starred designs, in the order starred, and the baseline"""
     portraits = _portraits(id)
-    with context().store.connect() as connection:
-        keys = _keys(connection, id)
+    keys = stars.keys(context().store, id)
     return Shortlist(designs=_named(portraits, id, keys), repeated=portraits.repeated(), **portraits.compared())
 
 
@@ -45,11 +41,7 @@ def star(id: str, key: str) -> str:
     if (source := _named(_portraits(id), id, [key])[0].source) in ("baseline", "failed"):
         raise Refusal(f"a {source} design can't be starred; take a key from the chart", status=409)
     with context().store.begin() as connection:
-        studies.lock(connection, id)
-        row = insert(connection, stars).values(study_id=id, key=key, created=now(connection))
-        connection.execute(row.on_conflict_do_nothing())
-        if len(_keys(connection, id)) > MAX_STARS:
-            raise Refusal(f"a study has at most {MAX_STARS} stars; remove some", status=409)
+        stars.add(connection, id, key)
     return ""
 
 
@@ -59,7 +51,7 @@ def unstar(id: str, key: str) -> str:
     """Remove a star"""
     _named(_portraits(id), id, [key])
     with context().store.begin() as connection:
-        connection.execute(stars.delete().where(stars.c.study_id == id, stars.c.key == key))
+        stars.remove(connection, id, key)
     return ""
 
 
@@ -69,8 +61,3 @@ def _portraits(id: str) -> Portraits:
 
 def _named(portraits: Portraits, id: str, keys: Sequence[str]) -> list[Design]:
     return portraits.named(keys, partial(predictions_of, id))
-
-
-def _keys(connection: sa.Connection, id: str) -> Sequence[str]:
-    query = sa.select(stars.c.key).where(stars.c.study_id == id).order_by(stars.c.created, stars.c.key)
-    return connection.scalars(query).all()
