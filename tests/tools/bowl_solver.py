@@ -23,7 +23,7 @@ class Bowl(umbridge.Model):
         [a], [b] = parameters
         if folder := config.get("gate"):
             Path(folder, f"{a} {uuid.uuid4().hex}.call").touch()
-            while not Path(folder, "open").exists():
+            while not Path(folder, "open").exists() and a > config.get("gated", -2):
                 time.sleep(0.02)
         if a > config.get("crash", 1):
             os._exit(1)

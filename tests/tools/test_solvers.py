@@ -66,9 +66,9 @@ def listing(tmp_path_factory, process, mock):
 def start(listing, process):
     process.start()
 
-    def start(budget=8, **evaluator):
+    def start(budget=8, strategy="map-elites", **evaluator):
         evaluator = {"kind": "umbridge", "solver": "bowl", "outputs": ["cost", "sum", "gap"], **evaluator}
-        fields = BOWL | {"evaluator": evaluator, "budget": budget, "strategy": "map-elites"}
+        fields = BOWL | {"evaluator": evaluator, "budget": budget, "strategy": strategy}
         return listing.client.create_study(**fields)
 
     return start
@@ -94,6 +94,28 @@ def test_it_evaluates_so_many_designs_at_once(start, tmp_path):
     assert_all_true(study, 20)
 
 
+@pytest.mark.parametrize("name", ["map-elites", "expected-gain"])
+def test_the_study_does_not_depend_on_which_call_ends_first(start, tmp_path, name):
+    fields = {"budget": 12, "strategy": {"name": name, "initial": 4, "batch": 2}, "concurrency": 3}
+    (calm := start(**fields)).wait()
+    samples = list(calm.samples())
+    slow = max(samples[:4], key=lambda sample: sample.parameters["a"])
+    study = start(**fields, config={"gate": str(tmp_path), "gated": slow.parameters["a"] - 1e-9})
+    eventually(lambda: calls(tmp_path) >= 5)  # so a later one has overtaken it
+    assert study.status().evaluations <= slow.id
+    (tmp_path / "open").touch()
+    study.wait()
+    assert list(study.samples()) == samples
+
+
+def test_results_can_count_as_they_come(start, tmp_path):
+    study = start(budget=4, in_order=False, config={"gate": str(tmp_path), "gated": 0.5})  # one of four Sobol points
+    eventually(lambda: study.status().evaluations == 3)
+    (tmp_path / "open").touch()
+    assert_all_true(study, 4)
+    assert list(study.samples())[-1].parameters["a"] > 0.5
+
+
 def test_a_design_that_the_solver_fails_on_is_recorded_with_its_reason(start):
     study = start(budget=16, config={"raise": 0.5, "short": -0.75, "nan": 0.5})
     study.wait()
@@ -110,7 +132,7 @@ def test_a_solver_that_fails_on_everything_does_not_get_the_whole_budget(start):
     study = start(budget=1000, config={"raise": -2})
     with pytest.raises(Refusal, match="32 designs in a row failed"):
         study.wait()
-    assert study.status().evaluations <= 36
+    assert study.status().evaluations <= 31 + 6 + 16  # the last batch of 16 was chosen with 6 still out
 
 
 def test_a_design_that_takes_too_long_fails(start, tmp_path):

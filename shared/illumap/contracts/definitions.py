@@ -123,6 +123,11 @@ class Evaluator(Request):
     )
     config: dict[str, JsonValue] = Field({}, description="Sent with every call.")
     concurrency: int = Field(4, ge=1, le=MAX_CONCURRENCY, description="Designs that the solver is given at once.")
+    in_order: bool = Field(
+        True,
+        description="Results count in the order of their trials, so that the study is repeatable. "
+        "If false they count as they come, and no design waits for a slow one.",
+    )
     timeout_seconds: LeaseSeconds = Field(86400, description="A design that takes longer is recorded as failed.")
 
     @model_validator(mode="after")

@@ -2,6 +2,9 @@
 
 A call may outlast many turns, which may run on other workers. So each has a thread of its own, which holds a short
 lease on its trial and records the result itself. The lease of a killed worker runs out, and the trial goes out again.
+
+So that the study doesn't depend on which call ends first, a result is *held* until all earlier trials have theirs,
+and a batch is chosen from the samples up to a fixed number of trials before it, even if more are in.
 """
 
 import logging
@@ -26,6 +29,7 @@ from illumap.store.database import OUTAGES, Row, now
 from illumap.store.records import find
 
 PAUSE_SECONDS = 0.5
+BATCHES = 4  # that fill the solver, at most; choosing design by design would not keep up with a large one
 MAX_FAILED_IN_A_ROW = 32  # then the fault is hardly the designs', and the rest of the budget is kept
 SUSPECT = "the solver stopped twice while it had this design"  # an open trial with this reason goes out alone
 
@@ -44,14 +48,21 @@ class Bridged(Runner):
             ready, room = self._choose(connection, job.id)
         if ready:
             self._hand_out(job, study)
-        elif room and studies.unissued(study):
-            count = min(max(room, self.definition.strategy.batch), studies.unissued(study), MAX_BATCH)
-            new = self.propose(study, count)
+        elif room and studies.unissued(study) and (new := self._next_batch(study, room)):
             with self.writing(job, study) as (connection, latest):
                 trials.add(connection, latest, new)
         else:
             self._ended.wait(PAUSE_SECONDS)
         return True
+
+    def _next_batch(self, study: Row, room: int) -> list[trials.New]:
+        """Empty while it has to wait for a result."""
+        evaluator, strategy, samples = self.definition.evaluator, self.definition.strategy, study.samples
+        if evaluator.in_order:
+            overlap = max(strategy.overlap, 2 * (evaluator.concurrency - 1))  # a reserve for calls of unequal length
+            samples, room = max(study.trials - study.lost - overlap, study.given), evaluator.concurrency // BATCHES
+        count = min(max(room, strategy.batch), studies.unissued(study), MAX_BATCH)
+        return self.propose(study, count, samples=samples) if samples <= study.samples else []
 
     def _choose(self, connection: sa.Connection, id: str) -> tuple[Sequence[Row], int]:
         """The trials that may go out now, and for how many the solver has room."""
@@ -82,7 +93,7 @@ class Call:
         self._context, self._study_id, self._trial, self._design = runner.context, study_id, trial, design
         self._solver, self._judge = Solver(runner.context.settings, runner.definition), Judge(runner.definition)
         self._lease, self._seconds = uuid.uuid4().hex, 2 * runner.context.settings.heartbeat_timeout
-        self._finished = threading.Event()
+        self._in_order, self._finished = runner.definition.evaluator.in_order, threading.Event()
 
     def lease(self, connection: sa.Connection) -> None:
         ends = now(connection) + self._seconds
@@ -147,9 +158,13 @@ class Call:
         def record(connection: sa.Connection, study: Row) -> None:
             if trials.by_id(connection, study.id, [self._trial.id])[self._trial.id].state != "open":
                 return
-            study = trials.record(connection, study, {self._trial.id: outcome})
-            if outcome.reason and studies.unissued(study) and not _streak(connection, study) % MAX_FAILED_IN_A_ROW:
-                _fail(connection, study, f"{MAX_FAILED_IN_A_ROW} designs in a row failed, the last as {outcome.reason}")
+            trials.amend(
+                connection, study.id, [self._trial.id], state="held", told=outcome.values, reason=outcome.reason
+            )
+            for row in _due(connection, study.id, in_order=self._in_order):
+                study = trials.record(connection, study, {row.id: Outcome(row.told, row.reason)})
+                if row.reason and studies.unissued(study) and not _streak(connection, study) % MAX_FAILED_IN_A_ROW:
+                    _fail(connection, study, f"{MAX_FAILED_IN_A_ROW} designs in a row failed, the last as {row.reason}")
 
         self._change(record)
 
@@ -178,6 +193,13 @@ class Call:
                     change(connection, study)
                 return
             time.sleep(PAUSE_SECONDS)
+
+
+def _due(connection: sa.Connection, id: str, *, in_order: bool) -> Sequence[Row]:
+    """The held results that may become samples."""
+    held = sa.select(c.id, c.told, c.reason).where(c.study_id == id, c.state == "held").order_by(c.id)
+    first = connection.scalar(sa.select(sa.func.min(c.id)).where(c.study_id == id, c.state == "open"))
+    return connection.execute(held.where(c.id < first) if in_order and first is not None else held).all()
 
 
 def _streak(connection: sa.Connection, study: Row) -> int:

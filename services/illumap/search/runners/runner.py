@@ -45,9 +45,9 @@ class Runner(ABC):
                 return
             study = find(job.store, job.table, job.id)
 
-    def propose(self, study: Row, count: int) -> list[trials.New]:
-        """The strategy's next batch. It is in the ledger from here on, so it must reach the store."""
-        history = self.ledger.history(study.focus)
+    def propose(self, study: Row, count: int, *, samples: int | None = None) -> list[trials.New]:
+        """The next batch, from all samples or the first so many. It is in the ledger, so it must reach the store."""
+        history = self.ledger.history(study.focus, samples=samples)
         designs, predicted = self.search.propose(history, count)
         self.ledger.issue(designs)
         batch = {"count": count, "samples": len(history), "focus": study.focus}
@@ -78,4 +78,4 @@ class Runner(ABC):
             for row in rows:
                 if batch := row.batch:
                     self.ledger.catch_up(issued=row.id, samples=batch["samples"])
-                    self.search.propose(self.ledger.history(batch["focus"]), batch["count"])
+                    self.search.propose(self.ledger.history(batch["focus"], samples=batch["samples"]), batch["count"])
