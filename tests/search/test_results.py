@@ -86,6 +86,18 @@ def test_predictions_are_kept_apart_and_can_be_evaluated_for_real(client, polygo
         polygons.add_cells(made.id)
 
 
+@pytest.mark.parametrize(("low", "crosses"), [(0, False), (-1, True)])
+def test_a_prediction_keeps_to_the_samples_side_of_zero_and_away_from_failures(client, low, crosses):
+    study = client.create_study(**BOWL | {"objective": BOWL["objective"] | {"low": low}})
+    designs = [{"a": a, "b": b} for a in np.linspace(0, 1, 5) for b in np.linspace(-1, 1, 9)]
+    # The cost falls on towards a = -1, where nothing was tried.
+    results = [{"values": bowl(p) | {"cost": p["a"]}} if p["b"] < 0.4 else {"reason": "broke"} for p in designs]
+    study.add_samples([{"parameters": p, **result} for p, result in zip(designs, results, strict=True)])
+    predictions = study.prediction_map().result.predictions
+    assert (min(p.predicted["cost"].mean for p in predictions) < 0) == crosses
+    assert max(p.parameters["b"] for p in predictions) < 0.5
+
+
 def test_more_like_these_steers_the_search(client, polygons, tmp_path):
     file = polygons.download("export", tmp_path / "study")
     favourite = polygons.archive().elites[5]

@@ -3,9 +3,11 @@
 import numpy as np
 
 from illumap.arrays import Floats
+from illumap.contracts.definitions import Definition
 from illumap.contracts.results import Estimate, PredictedElite, Predictions
 from illumap.errors import Refusal
 from illumap.search.results.findings import Findings
+from illumap.search.strategies.hazard import safety
 from illumap.search.strategies.illumination import Rating, evolve, gaussian
 from illumap.search.task import usable
 
@@ -18,10 +20,12 @@ def predict_map(findings: Findings) -> Predictions:
     if not (evaluated := usable(definition, history.values)).any():
         raise Refusal("no design has been evaluated successfully yet, so there is nothing to predict from")
 
+    safe = safety(definition, history)
+
     def expected(points: Floats) -> Rating:
         exact = task.exact(points)
         values = {name: exact[name] if name in exact else models.mean(name, points) for name in definition.needed}
-        return Rating(task.quality(values), task.measures(values), task.feasible(values))
+        return Rating(task.quality(values), task.measures(values), task.feasible(values) & (safe(points) > 0.5))
 
     cells, points = evolve(
         findings.cells,
@@ -41,6 +45,7 @@ def predict_map(findings: Findings) -> Predictions:
         else:
             means, variances = models.predict(name, points)
             stds = np.sqrt(variances + models[name].hyperparameters.noise)
+            means = means.clip(*_side(definition, name, history.values[name][evaluated]))
             estimates[name] = [Estimate(mean=mean, std=std) for mean, std in zip(means, stds, strict=True)]
     described = task.space.describe(task.space.designs(points))
     predictions = [
@@ -48,3 +53,16 @@ def predict_map(findings: Findings) -> Predictions:
         for i, (cell, parameters) in enumerate(zip(findings.described(cells), described, strict=True))
     ]
     return Predictions(**findings.layout(), predictions=predictions)
+
+
+def _side(definition: Definition, name: str, samples: Floats) -> tuple[float, float]:
+    """A length, a mass or a cost is never negative, but a model knows no such thing.
+
+    So a prediction crosses zero only if a sample does, or a range or constraint that the study states.
+    """
+    ranges = [
+        each for each in (definition.objective, *definition.features, *definition.constraints) if each.name == name
+    ]
+    ends = [end for each in ranges for end in (each.low, each.high) if end is not None]
+    seen = np.append(samples, ends)
+    return 0 if seen.min() >= 0 else -np.inf, 0 if seen.max() <= 0 else np.inf
