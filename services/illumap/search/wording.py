@@ -19,10 +19,9 @@ def runs(count: int, settings: Settings | None) -> str:
 
 def label_in(definition: Definition, name: str) -> str | None:
     """Of a value or a parameter: the study's own, or on a site the usual one."""
-    own = {each.name: each.label for each in (*definition.features, definition.objective)}.get(name)
-    return own or (
-        label_of(name, definition.simulation.threshold) if definition.designs and definition.simulation else None
-    )
+    labels = {f.name: f.label for f in definition.features} | {definition.objective.name: definition.objective.label}
+    settings = definition.simulation if definition.designs else None
+    return labels.get(name) or (label_of(name, settings.threshold) if settings else None)
 
 
 def is_the_baselines(definition: Definition, objective: Objective) -> bool:

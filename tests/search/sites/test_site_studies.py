@@ -216,7 +216,7 @@ HUGE = {"plot": {"outline": [[0, 0], [9000, 0], [9000, 9000], [0, 9000]]}}
         ({"designs": {"frame": {"crs": "+init=file:1", "centre": [9, 45]}}}, 422, "designs.frame"),
         ({"designs": {"frame": {"crs": "EPSG:1", "centre": [9, 45]}}}, 422, "designs.frame"),
         ({"designs": {"frame": {"metres_per_unit": 0}}}, 422, "designs.frame"),
-        ({"problem": "arm", "designs": {}}, 422, "only the problem wind has a site"),
+        ({"problem": "arm", "designs": {}}, 422, "only the problem wind takes this"),
     ],
 )
 def test_a_study_that_could_not_run_is_refused_at_once(server, body, status, cause):

@@ -159,14 +159,14 @@ def _panel(axes: Axes, archive: Archive, designs: Designs, placed: Tiles, colour
 
 
 def _scales(axes: Axes, features: Sequence[results.Axis]) -> None:
-    axes.set(facecolor="#f1f1f1", **{"box_aspect": 1} if len(features) == 2 else {"yticks": []})
+    axes.set(facecolor="#f1f1f1")
+    if len(features) == 2:
+        axes.set_box_aspect(1)
+    else:
+        axes.set_yticks([])
     for xy, axis, feature in zip("xy", (axes.xaxis, axes.yaxis), features, strict=False):
-        fields = {
-            "scale": "log" if feature.log else "linear",
-            "lim": (feature.low, feature.high),
-            "label": _label(feature),
-        }
-        axes.set(**{xy + name: value for name, value in fields.items()})
+        axes.set(**{f"{xy}scale": "log" if feature.log else "linear", f"{xy}lim": (feature.low, feature.high)})
+        axis.set_label_text(_label(feature))
         _plain_ticks(axis)
         if feature.integer and not feature.log:
             axis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))

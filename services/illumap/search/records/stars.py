@@ -64,17 +64,12 @@ def restore(store: sa.Engine, study_id: str, definition: Definition, lines: Iter
 
 
 def _check(definition: Definition, result: Predictions, *, field: str) -> None:
-    names, (prediction, *others) = [p.name for p in definition.parameters], result.predictions or [None]
-    if (
-        prediction is None
-        or others
-        or list(prediction.parameters) != names
-        or list(prediction.predicted) != definition.needed
-        or len(prediction.centre) != len(definition.features)
-        or not 0 <= prediction.cell < result.cells
-    ):
+    space = Space(definition.parameters)
+    shapes = [(list(p.parameters), list(p.predicted), len(p.centre)) for p in result.predictions]
+    fits = shapes == [(space.names, definition.needed, len(definition.features))]
+    if not (fits and 0 <= result.predictions[0].cell < result.cells):
         raise Refusal("this is not a prediction of the study in the header", field=field)
-    Space(definition.parameters).read(prediction.parameters, field=field)
+    space.read(result.predictions[0].parameters, field=field)
 
 
 def _save(connection: sa.Connection, study_id: str, excerpt: Excerpt) -> str:
