@@ -14,15 +14,22 @@ THREADS = MAX_WAITERS + 32  # some for the requests that don't wait
 
 # What routes import when they first need it, so that a command with one caller starts quickly.
 SLOW_IMPORTS = {
-    "search": ["illumap.search.results.charts", "illumap.search.plots.map", "pyproj"],
+    "search": ["illumap.search.results.charts", "illumap.search.plots.map", "ezdxf.zoom", "pyproj"],
     "surrogate": [
         "illumap.surrogate.building",
         "illumap.surrogate.judging",
+        "python_calamine",
         "illumap.surrogate.picture",
         "scipy.stats",
     ],
-    "cfd": ["illumap.cfd.footprints.preview", "pyproj"],
-    "phenotype": ["illumap.phenotype.maze.episodes", "illumap.phenotype.networks.running", "scipy.stats"],
+    "cfd": ["illumap.cfd.footprints.preview", "pyproj", "scipy.ndimage"],
+    "phenotype": [
+        "illumap.phenotype.maze.episodes",
+        "illumap.phenotype.networks.running",
+        "python_calamine",
+        "scipy.stats",
+    ],
+    "studio": ["ezdxf.zoom", "pyproj", "rhino3dm"],
 }
 
 
