@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
@@ -102,6 +103,11 @@ def end_frozen_sessions(store: sa.Engine, heartbeat_timeout: float) -> None:
 def insert(connection: sa.Connection, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
     """An insert that takes `on_conflict_do_nothing` and `on_conflict_do_update`."""
     return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
+
+
+def column(rows: Sequence[Row], name: str) -> list[Any]:
+    """Many times as fast as taking it from each row by its name."""
+    return list(map(itemgetter(rows[0]._fields.index(name)), rows)) if rows else []
 
 
 def now(connection: sa.Connection) -> float:

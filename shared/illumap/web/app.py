@@ -1,14 +1,17 @@
 """The app factory."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib.metadata import version
 from importlib.resources import files
 from threading import BoundedSemaphore
 from typing import Any, NoReturn
 
 from apiflask import APIBlueprint, APIFlask
-from flask import Request, current_app
+from apiflask.schema_adapters import registry
+from apiflask.schema_adapters.pydantic import PydanticAdapter
+from flask import Request, Response, current_app
 from flask.json.provider import JSONProvider
+from pydantic import BaseModel
 from pydantic_core import to_json
 
 from illumap.context import Context
@@ -27,6 +30,25 @@ class _Json(JSONProvider):
     def loads(self, s: str | bytes, **_: Any) -> Any:
         return parsed(s.encode() if isinstance(s, str) else s)
 
+    def response(self, obj: Any) -> Response:
+        return Response(to_json(obj, inf_nan_mode="null"), content_type="application/json")
+
+
+class _Models(PydanticAdapter):
+    """Leaves a reply for `_Json` to write. APIFlask would first copy it into dicts, which takes as long again."""
+
+    def serialize_output(self, data: Any, many: bool = False) -> Any:
+        return data if isinstance(data, BaseModel) else super().serialize_output(data, many)
+
+
+registry.register("pydantic", _Models)  # before any route is made, since their modules import this one
+
+
+class _App(APIFlask):
+    def ensure_sync(self, func: Callable[..., Any]) -> Callable[..., Any]:
+        """Nothing here is async, and Flask would inspect every hook at every request."""
+        return func
+
 
 class _Request(Request):
     def on_json_loading_failed(self, e: ValueError | None) -> NoReturn:
@@ -34,7 +56,7 @@ class _Request(Request):
 
 
 def create_app(context: Context, services: Sequence[APIBlueprint]) -> APIFlask:
-    app = APIFlask(
+    app = _App(
         __name__,
         title="illumap",
         version=version("illumap"),

@@ -1,6 +1,7 @@
 """Who may call: the token's holder, or with no token only this machine; and no foreign web page."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from hmac import compare_digest
 from urllib.parse import urlsplit
 
@@ -28,8 +29,7 @@ def install(app: Flask, settings: Settings) -> None:
         if origin is not None and not listed and origin.partition("://")[2] != request.host:
             raise Refusal("pages from this Origin may not call illumap; list it in ILLUMAP_ORIGINS", status=403)
         if settings.secret is None:
-            # A page can point its own name at 127.0.0.1, so the Host header counts as much as the address.
-            if not (is_loopback(request.remote_addr) and is_loopback(_hostname())):
+            if not _is_local(request.remote_addr, request.host):
                 raise Refusal("only localhost may be the caller and the Host until ILLUMAP_TOKEN is set", status=403)
         elif not (
             request.endpoint in OPEN_ENDPOINTS
@@ -55,8 +55,10 @@ def _tokens() -> Iterator[str | None]:
         yield request.headers.get("RhinoComputeKey")
 
 
-def _hostname() -> str | None:
+@lru_cache(maxsize=16)
+def _is_local(address: str | None, host: str) -> bool:
+    """A page can point its own name at 127.0.0.1, so the Host header counts as much as the address."""
     try:
-        return urlsplit(f"//{request.host}").hostname
+        return is_loopback(address) and is_loopback(urlsplit(f"//{host}").hostname)
     except ValueError:
-        return None
+        return False
