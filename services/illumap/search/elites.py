@@ -1,9 +1,9 @@
 """The archive: the best point of each cell. It takes a tenth of the time that one of pyribs does."""
 
 import numpy as np
-from numba import njit
 
 from illumap.arrays import Floats, Ints
+from illumap.simd.compiler import compiled
 
 
 class Elites:
@@ -45,7 +45,7 @@ class Elites:
         self._size = _insert(self._rows, self._points, self._scores, self._size, points, scores, cells)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _insert(rows: Ints, kept: Floats, bars: Floats, size: int, points: Floats, scores: Floats, cells: Ints) -> int:
     for i, cell in enumerate(cells):
         if rows[cell] < 0:

@@ -9,9 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
-from illumap.arrays import Floats
 from illumap.contracts.definitions import Definition
 from illumap.contracts.sites import Region, Site
+from illumap.frames import heading
 from illumap.pictures import path_of
 from illumap.search.sites.ground import geometry_of
 
@@ -63,10 +63,10 @@ def plan(axes: Axes, site: Site) -> None:
     reach, strongest = 1.1 * size, max(wind.weight for wind in site.wind)
     for wind in site.wind:
         if share := wind.weight / strongest:
-            source = _heading(site.north + wind.direction) * reach
+            source = heading(site.north + wind.direction) * reach
             arrow = {"arrowstyle": "-|>", "color": "#2166ac", "linewidth": 0.5 + 1.5 * share, "shrinkA": 0}
             axes.annotate("", source * 0.66, source * (0.75 + 0.23 * share), arrowprops=arrow)
-    corner, north = np.array([0.86, 0.84]) * reach, 0.1 * reach * _heading(site.north)
+    corner, north = np.array([0.86, 0.84]) * reach, 0.1 * reach * heading(site.north)
     arrow = {"arrowstyle": "->", "shrinkA": 0, "shrinkB": 0}
     axes.annotate("N", corner + north, corner - north, arrowprops=arrow, ha="center", va="center", fontsize=8)
     axes.plot([], [], color="#2166ac", marker=">", markersize=4, label="Wind")
@@ -74,8 +74,3 @@ def plan(axes: Axes, site: Site) -> None:
     axes.set_title("The site (m)", fontsize=10)
     axes.tick_params(labelsize=8)
     axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.1), ncols=2, frameon=False, fontsize=8, columnspacing=1)
-
-
-def _heading(degrees: float) -> Floats:
-    """Clockwise from +y."""
-    return np.array([np.sin(np.radians(degrees)), np.cos(np.radians(degrees))])

@@ -4,12 +4,12 @@ It is that of shapely's `make_valid`, fast enough for a strategy to ask for it i
 """
 
 import numpy as np
-from numba import njit
 
 from illumap.arrays import Floats
+from illumap.simd.compiler import compiled
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def enclosed_areas(outlines: Floats) -> Floats:
     """(n,) by the even-odd rule, for closed outlines (n, points, 2)."""
     areas = np.empty(len(outlines))
@@ -18,7 +18,7 @@ def enclosed_areas(outlines: Floats) -> Floats:
     return areas
 
 
-@njit(cache=True)
+@compiled()
 def _corners(ring: Floats) -> tuple[Floats, Floats]:
     """The ring without the points on its straight stretches, which are most of them."""
     x, y, count = np.empty(len(ring)), np.empty(len(ring)), 1
@@ -33,7 +33,7 @@ def _corners(ring: Floats) -> tuple[Floats, Floats]:
     return x[:count], y[:count]
 
 
-@njit(cache=True)
+@compiled()
 def _area(x: Floats, y: Floats) -> float:
     """Cuts the ring into vertical slabs in which no edges cross, so that each holds only trapezoids."""
     edges = len(x) - 1

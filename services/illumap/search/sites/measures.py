@@ -1,9 +1,8 @@
 """The values that a simulation on a site gives."""
 
-from illumap.contracts.simulations import Exposure, Measures, OpenResult
+from illumap.contracts.simulations import OpenResult, Settings, named_values
 from illumap.contracts.sites import Site
 
-OVERALL = [*(name for name in Measures.model_fields if name != "zones"), "worst_speedup", "worst_direction"]
 GEOMETRY = ["area", "perimeter"]
 EARLIER = "earlier_"  # starts the names of a sample's values in the study that it was taken from
 LABELS = {
@@ -28,16 +27,14 @@ LABELS = {
 
 
 def names_on(site: Site) -> list[str]:
-    return [*GEOMETRY, *OVERALL, *(f"{zone.name}.{name}" for zone in site.zones for name in Exposure.model_fields)]
+    return [*GEOMETRY, *Settings(site=site).value_names]
 
 
 def values_of(result: OpenResult) -> dict[str, float | None]:
-    """Speed-up first, and without the areas above a threshold where there is none."""
-    values = {name: getattr(result, name) for name in sorted(OVERALL, key=lambda name: not is_speedup(name))}
-    values |= {f"{zone}.{name}": value for zone, exposure in result.zones.items() for name, value in exposure}
+    """Without the areas above a threshold where there is none."""
     return {
-        name: None if value is None else float(value)
-        for name, value in values.items()
+        name: value
+        for name, value in named_values(result).items()
         if result.threshold is not None or not kind_of(name).startswith("area_above")
     }
 
