@@ -12,6 +12,7 @@ from illumap.contracts.definitions import Definition
 from illumap.search.history import History
 from illumap.search.records import trials
 from illumap.space import Space
+from illumap.store.database import column
 from illumap.store.tables import trials as table
 
 c = table.c
@@ -48,7 +49,7 @@ class Ledger:
         sampled, pending = self._sampled.array[:samples], self._pending
         if len(later := self._sampled.array[len(sampled) :]):
             pending = np.union1d(pending, later)
-        values = {name: column.array[:samples] for name, column in self._values.items()}
+        values = {name: each.array[:samples] for name, each in self._values.items()}
         return History(self.space, self._designs.array, sampled, values, pending, np.array(focus, dtype=np.int64))
 
     def catch_up(self, *, issued: int, samples: int, lost: int = 0) -> None:
@@ -58,9 +59,10 @@ class Ledger:
             self.issue(trials.designs_of(self.space, rows))
         told: list[int] = []
         for rows in trials.between(store, id, c.place, len(self._sampled.array), samples, c.id, c.told):
-            self._append([row.id for row in rows], [row.told for row in rows])
-            told += (row.id for row in rows)
-        self._close(told)
+            self._append(ids := column(rows, "id"), column(rows, "told"))
+            told += ids
+        if told:
+            self._close(told)
         if lost > self._lost:
             with store.connect() as connection:
                 self._close(connection.scalars(sa.select(c.id).where(c.study_id == id, c.state == "lost")))
@@ -80,8 +82,8 @@ class Ledger:
     def _append(self, ids: Sequence[int], told: Sequence[Mapping[str, float | None]]) -> None:
         for name in set().union(*told) - set(self._values):
             self._values[name] = _Growing(np.full(len(self._sampled.array), np.nan))
-        for name, column in self._values.items():
-            column.extend([values.get(name) for values in told])  # type: ignore[arg-type]  # None becomes NaN
+        for name, each in self._values.items():
+            each.extend([values.get(name) for values in told])  # type: ignore[arg-type]  # None becomes NaN
         self._sampled.extend(ids)
 
     def _close(self, ids: Iterable[int]) -> None:

@@ -26,6 +26,7 @@ from illumap.store.database import Row
 
 M = TypeVar("M", bound=BaseModel)
 c = tables.trials.c
+_EXPORTED = (c.design, c.state, c.place, c.told, c.reason, c.predicted, c.batch)
 
 
 def export(store: sa.Engine, study: Row) -> Iterator[bytes]:
@@ -36,7 +37,7 @@ def export(store: sa.Engine, study: Row) -> Iterator[bytes]:
     header = Header(definition=definition, **counts, focus=study.focus, stars=len(starred), dataset=dataset)
     yield from (_packed([line]) for line in (header, *parts))
     space = Space(definition.parameters)
-    for rows in trials.between(store, study.id, c.id, 0, study.trials):
+    for rows in trials.between(store, study.id, c.id, 0, study.trials, *_EXPORTED):
         designs = trials.designs_of(space, rows).tolist()
         lines = (_line(row, design, study.samples) for row, design in zip(rows, designs, strict=True))
         if definition.evolution:
@@ -128,7 +129,7 @@ class Import:
         # A sample that failed on one value keeps its others.
         reason = None if line.values else line.reason
         outcome = self._judge(line.design, line.values, reason, field=f"line {number}")
-        return outcome._replace(reason=outcome.reason and (line.reason or outcome.reason))
+        return outcome._replace(reason=line.reason) if outcome.reason and line.reason else outcome
 
     def _checked(self, connection: sa.Connection, study: Row) -> Row:
         header = self.header
@@ -147,11 +148,12 @@ class Import:
 
 
 def _line(row: Row, design: list[float], samples: int) -> dict[str, Any]:
-    line: dict[str, Any] = {"design": design, "predicted": row.predicted, "batch": row.batch}
-    if row.state == "lost":
-        line |= {"lost": True, "reason": row.reason}
-    elif row.place is not None and row.place < samples:
-        line |= {"place": row.place, "values": row.told, "reason": row.reason}
+    _, state, place, told, reason, predicted, batch = row
+    line: dict[str, Any] = {"design": design, "predicted": predicted, "batch": batch}
+    if state == "lost":
+        line |= {"lost": True, "reason": reason}
+    elif place is not None and place < samples:
+        line |= {"place": place, "values": told, "reason": reason}
     return {key: value for key, value in line.items() if value is not None}
 
 

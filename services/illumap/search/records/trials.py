@@ -1,10 +1,12 @@
 """A study's trials in the store. Whoever writes them holds the lock on the study's row."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from itertools import chain, count
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
+from pydantic import TypeAdapter
 
 from illumap.arrays import Floats, pack, unpack
 from illumap.contracts.definitions import MAX_VALUES
@@ -13,12 +15,18 @@ from illumap.errors import Refusal
 from illumap.search.records import studies
 from illumap.search.records.outcomes import Outcome
 from illumap.space import Space
-from illumap.store.database import Row
+from illumap.store.database import Row, column, read
 from illumap.store.tables import trials
 
 CHUNK = 5000  # rows at a time; also keeps a list of ids within SQLite's limit on variables
 
 c = trials.c
+_OF_SAMPLE = (c.id, c.design, c.told, c.reason, c.simulation)
+_BY_ID = trials.select().where(c.study_id == sa.bindparam("study"), c.id.in_(sa.bindparam("ids", expanding=True)))
+_SAMPLES = TypeAdapter(list[Sample])
+
+
+Fields = dict[str, Any]  # of a `Sample`
 
 
 class New(NamedTuple):
@@ -84,33 +92,29 @@ def amend(connection: sa.Connection, study_id: str, ids: Iterable[int], **column
 
 def by_id(connection: sa.Connection, study_id: str, ids: Sequence[int]) -> dict[int, Row]:
     chunks = (ids[start : start + CHUNK] for start in range(0, len(ids), CHUNK))
-    queries = (trials.select().where(c.study_id == study_id, c.id.in_(chunk)) for chunk in chunks)
-    return {row.id: row for query in queries for row in connection.execute(query)}
+    return {row.id: row for ids in chunks for row in connection.execute(_BY_ID, {"study": study_id, "ids": list(ids)})}
 
 
 def between(
     store: sa.Engine, study_id: str, key: sa.Column[int], start: int, stop: int, *columns: sa.Column[Any]
 ) -> Iterator[Sequence[Row]]:
     """The rows whose `id` or `place` lies in a range, in chunks. No connection is held between them."""
-    select = sa.select(*columns or trials.c).where(c.study_id == study_id).order_by(key)
     for low in range(start, stop, CHUNK):
-        with store.connect() as connection:
-            rows = connection.execute(select.where(key >= low, key < min(low + CHUNK, stop))).all()
-        yield rows
+        yield read(store, _range(key, *columns), study=study_id, low=low, high=min(low + CHUNK, stop))
 
 
-def sample_chunks(store: sa.Engine, study: Row, start: int = 0, stop: int | None = None) -> Iterator[list[Sample]]:
-    """Those that the study had when its row was read, in the order told."""
+def sample_chunks(store: sa.Engine, study: Row, start: int = 0, stop: int | None = None) -> Iterator[list[Fields]]:
+    """Those that the study had when its row was read, in the order told. Models would take twice as long."""
     space, stop = studies.space_of(study), study.samples if stop is None else min(stop, study.samples)
-    return (as_samples(space, rows) for rows in between(store, study.id, c.place, start, stop))
+    return (_fields(space, rows) for rows in between(store, study.id, c.place, start, stop, *_OF_SAMPLE))
 
 
 def samples(store: sa.Engine, study: Row, start: int = 0, stop: int | None = None) -> Iterator[Sample]:
-    return chain.from_iterable(sample_chunks(store, study, start, stop))
+    return chain.from_iterable(map(_SAMPLES.validate_python, sample_chunks(store, study, start, stop)))
 
 
-def designs_of(space: Space, rows: Iterable[Row]) -> Floats:
-    return unpack(b"".join(row.design for row in rows), columns=len(space))
+def designs_of(space: Space, rows: Sequence[Row]) -> Floats:
+    return unpack(b"".join(column(rows, "design")), columns=len(space))
 
 
 def as_trials(space: Space, rows: Sequence[Row]) -> list[Trial]:
@@ -119,11 +123,24 @@ def as_trials(space: Space, rows: Sequence[Row]) -> list[Trial]:
 
 
 def as_samples(space: Space, rows: Sequence[Row]) -> list[Sample]:
-    described = space.describe(designs_of(space, rows))
+    return _SAMPLES.validate_python(_fields(space, rows))
+
+
+def _fields(space: Space, rows: Sequence[Row]) -> list[Fields]:
+    columns = [column(rows, name) for name in ("id", "told", "reason", "simulation")]
     return [
-        Sample.model_construct(id=row.id, parameters=p, values=row.told, reason=row.reason, simulation=row.simulation)
-        for row, p in zip(rows, described, strict=True)
+        {"id": id, "parameters": parameters, "values": told, "reason": reason, "simulation": simulation}
+        for parameters, id, told, reason, simulation in zip(
+            space.describe(designs_of(space, rows)), *columns, strict=True
+        )
     ]
+
+
+@cache
+def _range(key: sa.Column[int], *columns: sa.Column[Any]) -> sa.Executable:
+    """Building a query takes longer than running it."""
+    within = [c.study_id == sa.bindparam("study"), key >= sa.bindparam("low"), key < sa.bindparam("high")]
+    return sa.select(*columns or trials.c).where(*within).order_by(key)
 
 
 _OPEN = {"state": "open", "place": None, "told": None, "reason": None}

@@ -5,18 +5,20 @@ import io
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from pydantic_core import to_json
+
 from illumap.contracts.definitions import Definition
 from illumap.contracts.results import Elite, PredictedElite
-from illumap.contracts.studies import Sample
+from illumap.search.records.trials import Fields
 from illumap.search.sites.measures import EARLIER
 from illumap.tabular import as_text
 
 
-def samples_csv(definition: Definition, names: Sequence[str], chunks: Iterable[Sequence[Sample]]) -> Iterator[str]:
+def samples_csv(definition: Definition, names: Sequence[str], chunks: Iterable[Sequence[Fields]]) -> Iterator[str]:
     values = _value_names(definition, names)
     yield _lines([_header(definition, ["id"], values, ["reason"])], first=True)
     for samples in chunks:
-        yield _lines([s.id, *s.parameters.values(), *map(s.values.get, values), s.reason] for s in samples)
+        yield _lines([s["id"], *s["parameters"].values(), *map(s["values"].get, values), s["reason"]] for s in samples)
 
 
 def designs_csv(
@@ -84,7 +86,12 @@ def _header(definition: Definition, before: list[str], values: list[str], after:
 
 def _lines(rows: Iterable[Sequence[Any]], *, first: bool = False) -> str:
     file = io.StringIO()
-    csv.writer(file).writerows([as_text(cell) if type(cell) is str else cell for cell in row] for row in rows)
+    writer = csv.writer(file)
+    for row in rows:
+        if '"' in (numbers := to_json(row).decode()):  # which spells numbers five times as fast as Python
+            writer.writerow([as_text(cell) if type(cell) is str else cell for cell in row])
+        else:
+            file.write(numbers[1:-1].replace("null", "") + "\r\n")
     text = file.getvalue()
     # Excel reads UTF-8 as such only after a byte order mark, which other readers can do without.
     return "\ufeff" + text if first and not text.isascii() else text

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from apiflask import APIBlueprint
-from flask import Response, request
+from flask import Response, jsonify, request
 
 from illumap.contracts.base import MAX_WAIT_SECONDS, Paging
 from illumap.contracts.results import Predictions
@@ -89,11 +89,11 @@ def wish(id: str, body: Wish) -> Study:
 @blueprint.get("/studies/<id>/samples")
 @blueprint.input(Paging, "query", arg_name="paging")
 @blueprint.output(Samples)
-def samples(id: str, paging: Paging) -> Samples:
+def samples(id: str, paging: Paging) -> Response:
     """The samples, in the order told"""
     study, stop = study_of(id), paging.after + paging.limit
-    page = list(trials.samples(context().store, study, paging.after, stop))
-    return Samples(samples=page, next=next_path(paging, more=stop < study.samples))
+    page = [sample for chunk in trials.sample_chunks(context().store, study, paging.after, stop) for sample in chunk]
+    return jsonify({"next": next_path(paging, more=stop < study.samples), "samples": page})
 
 
 @blueprint.get("/studies/<id>/samples.csv")
