@@ -56,7 +56,7 @@ def process(solver_process):
 
 @pytest.fixture(scope="module")
 def listing(tmp_path_factory, process, mock):
-    solvers = {"bowl": process.url, **{way: f"{mock.url}/{way}" for way in ("moved", "busy", "endless")}}
+    solvers = {"bowl": process.url, **{way: f"{mock.url}/{way}" for way in ("plain", "moved", "busy", "endless")}}
     settings = {"solvers": json.dumps(solvers), "token": TOKEN, "heartbeat_timeout": 3}
     with Server(tmp_path_factory.mktemp("data"), "--workers", "1", **settings) as server:
         yield server
@@ -209,6 +209,12 @@ def test_nothing_unlisted_is_called_and_the_token_stays(start, listing, mock, tm
 
     assert any(path == "/moved/Evaluate" for path, _, _ in mock.seen)
     assert [call for call in mock.seen if "unlisted" in call[0] or TOKEN in str(call)] == []
+
+
+def test_a_solver_that_answers_is_not_greeted_before_every_design(start, mock):
+    start(solver="plain", concurrency=1).wait()
+    paths = [path for path, _, _ in mock.seen]
+    assert paths.count("/plain/Info") < 8 <= paths.count("/plain/Evaluate")
 
 
 def test_a_busy_solver_is_asked_again_and_an_endless_reply_is_cut_off(start):

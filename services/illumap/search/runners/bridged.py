@@ -21,7 +21,7 @@ from illumap.contracts.strategies import MAX_BATCH
 from illumap.errors import Refusal, Unavailable
 from illumap.jobs.job import ACTIVE, Job
 from illumap.search.records import studies, trials
-from illumap.search.records.outcomes import Judge, Outcome
+from illumap.search.records.outcomes import Outcome
 from illumap.search.runners.runner import Runner
 from illumap.search.runners.solvers import Dropped, Failure, Solver
 from illumap.store import tables
@@ -40,7 +40,7 @@ log = logging.getLogger(__name__)
 class Bridged(Runner):
     def __init__(self, context: Context, study: Row) -> None:
         super().__init__(context, study)
-        self._ended = threading.Event()
+        self.solver, self._ended = Solver(context.settings, self.definition), threading.Event()
 
     def step(self, job: Job, study: Row) -> bool:
         self._ended.clear()
@@ -89,9 +89,9 @@ class Bridged(Runner):
 class Call:
     """One trial's way through the solver."""
 
-    def __init__(self, runner: Runner, study_id: str, trial: Row, design: list[float]) -> None:
+    def __init__(self, runner: Bridged, study_id: str, trial: Row, design: list[float]) -> None:
         self._context, self._study_id, self._trial, self._design = runner.context, study_id, trial, design
-        self._solver, self._judge = Solver(runner.context.settings, runner.definition), Judge(runner.definition)
+        self._solver, self._judge = runner.solver, runner.judge
         self._lease, self._seconds = uuid.uuid4().hex, 2 * runner.context.settings.heartbeat_timeout
         self._in_order, self._finished = runner.definition.evaluator.in_order, threading.Event()
 
@@ -114,8 +114,9 @@ class Call:
 
     def _evaluate(self) -> None:
         """An outage says nothing about a design, unless it comes again and again, and at last with no other out."""
-        drops = 0
-        while self._await_solver():
+        drops, is_ready = 0, self._solver.answers and self._trial.reason != SUSPECT
+        while is_ready or self._await_solver():
+            is_ready = False
             try:
                 return self._record(self._judge(self._design, self._solver.evaluate(self._design)))
             except Failure as failure:

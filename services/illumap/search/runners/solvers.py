@@ -80,6 +80,8 @@ class Solver:
         if not re.match(r"https?://\w|https?://\[", self._url):
             raise Refusal(f"give {self.name} an address such as http://localhost:4242 in ILLUMAP_SOLVERS")
         self._model, self._sizes = "", [self._parameters]
+        self.answers = False
+        """Whether it has been greeted, and no call has gone unanswered since."""
 
     def greet(self) -> None:
         """Checks that the solver answers and suits the study, and learns its model's name and sizes."""
@@ -97,7 +99,7 @@ class Solver:
             raise Refusal(f"{self.name} takes {sum(sizes)} numbers, not {self._parameters}", field="parameters")
         if outputs != len(self._evaluator.outputs or ()):
             raise Refusal(f"{self.name} gives {outputs} numbers; name each of them", field="evaluator.outputs")
-        self._sizes = sizes
+        self._sizes, self.answers = sizes, True
 
     def evaluate(self, design: Sequence[float]) -> dict[str, float | None]:
         """After `greet`."""
@@ -112,6 +114,7 @@ class Solver:
         """A call that is given `seconds` fails after them. Any other that takes long is an outage."""
         status, content = self._exchange(path, body, seconds)
         if status in BUSY + BROKEN_OFF:
+            self.answers = False
             raise (Unavailable if status in BUSY else Dropped)(f"{self.name} answers {status}")
         if 300 <= status < 400:
             raise Refusal(f"{self.name} redirects, which is not followed; list its final address in ILLUMAP_SOLVERS")
@@ -147,6 +150,7 @@ class Solver:
             # A connection that the system finds dead times out too, but sooner.
             if isinstance(error, requests.ReadTimeout) and 0 < 0.9 * seconds < time.monotonic() - started:
                 raise Failure(f"{self.name} gave no answer within {seconds:g} s") from None
+            self.answers = False
             raise Dropped(f"{self.name} doesn't answer") from None
         return response.status_code, content
 
