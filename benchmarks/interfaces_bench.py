@@ -24,6 +24,7 @@ from pydantic_core import to_json
 from urllib3 import encode_multipart_formdata
 
 from illumap.client import Client
+from illumap.context import Context
 from illumap.settings import Settings
 from local import ILLUMAP
 
@@ -68,6 +69,7 @@ class Bench(ExitStack):
         settings["ILLUMAP_DATABASE_URL"] = self._database
         try:
             self._starts = {"`illumap --help` takes": min(seconds_of(lambda: self.command("--help")) for _ in range(3))}
+            Context(self.settings).store.dispose()  # so that it starts as it does every day but the first
             start = time.perf_counter()
             serve = [WITH_EMPTY_ROUTE, "serve", "--port", "0", "--data", self.settings.data]
             self._server = self._start(*serve, stdout=subprocess.PIPE, text=True, env=os.environ | settings)
@@ -76,7 +78,7 @@ class Bench(ExitStack):
             self.http("/readyz")
             self._starts["`illumap serve` answers after"] = time.perf_counter() - start
             self.client.create_study(problem="wind", budget=1, simulation={"steps": 100}).wait()
-            self._starts["its workers have done their first study after"] = time.perf_counter() - start
+            self._starts["its workers give a wind study its first sample after"] = time.perf_counter() - start
             self._start(ECHOING_SOLVER, str(port))
         except BaseException:
             self.close()

@@ -2,6 +2,7 @@
 
 import json
 import uuid
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import numpy as np
@@ -120,7 +121,8 @@ def samples(bench, times):
 
 def full_map(bench, rows, columns):
     """Variations of the corner block, the slowest kind to outline, with made-up values that fill every cell."""
-    fields = Plan(str(CORNER)).definition(bench.client).model_dump(exclude_none=True)
+    with redirect_stdout(None):
+        fields = Plan(str(CORNER)).definition(bench.client).model_dump(exclude_none=True)
     features = [{"name": "area", "bins": columns}, {"name": "turbulence", "low": 0, "high": rows, "bins": rows}]
     study, rng = (
         bench.client.create_study(**fields | {"features": features, "evaluator": {"kind": "external"}}),

@@ -73,7 +73,8 @@ def files(bench, times):
     def drop(page, path):
         page.goto(f"{client.url}/#/new")
         page.locator(".drop input").set_input_files(path)
-        page.get_by_text("m² ·").first.wait_for()
+        page.get_by_role("button", name="Show").click()
+        page.get_by_text("m² ·").wait_for()
         shown(page, "main")
 
     for kind, name, data, options in _drawings(rings):
