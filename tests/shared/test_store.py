@@ -8,6 +8,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from illumap.context import Context
+from illumap.contracts.base import Paging
 from illumap.errors import Refusal, Unavailable
 from illumap.jobs import queues, worker
 from illumap.jobs.heartbeat import Heartbeat
@@ -15,7 +16,7 @@ from illumap.jobs.job import Handler, Job, Superseded
 from illumap.settings import Settings
 from illumap.store import tables
 from illumap.store.database import OUTAGES, REVISION, connect, end_frozen_sessions, now
-from illumap.store.records import find
+from illumap.store.records import find, page
 from support import BOWL, Server, bowl, eventually
 
 models = tables.models
@@ -41,6 +42,18 @@ def test_the_migrations_make_exactly_the_tables(context):
         assert migrated.get_current_revision() == REVISION
         assert compare_metadata(migrated, tables.metadata) == []
         assert now(connection) == pytest.approx(time.time(), abs=60)
+
+
+def test_pages_give_every_row_once_and_the_oldest_first(context):
+    rows = [{"id": f"{7 * i % 10}", "created": i // 3, "settings": {}, "shape": b""} for i in range(10)]
+    with context.store.begin() as connection:
+        connection.execute(tables.simulations.insert(), rows)
+    pages = [page(context.store, tables.simulations, Paging(after=after, limit=5)) for after in (0, 5, 10)]
+    assert [("".join(row.id for row in rows), more) for rows, more in pages] == [
+        ("04715", True),
+        ("82693", False),
+        ("", False),
+    ]
 
 
 def test_a_newer_store_is_left_alone(context):

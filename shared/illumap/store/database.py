@@ -19,7 +19,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 from illumap.errors import Refusal
 from illumap.settings import Settings
 
-REVISION = "0002"
+REVISION = "0003"
 OUTAGES = (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError)
 RETRY_SECONDS = 1.0
 IDLE_CONNECTIONS, MAX_CONNECTIONS = 2, 12  # of one process to PostgreSQL, which takes 100 in all by default

@@ -40,8 +40,7 @@ def unknown(table: sa.Table, id: str) -> Refusal:
 
 def page(store: sa.Engine, table: sa.Table, paging: Paging) -> tuple[Sequence[Row], bool]:
     """A page of rows, oldest first, and whether more follow."""
-    query = _light(table).order_by(table.c.created, table.c.id).offset(paging.after).limit(paging.limit + 1)
-    rows = read(store, query)
+    rows = read(store, _paged(table), after=paging.after, limit=paging.limit + 1)
     return rows[: paging.limit], len(rows) > paging.limit
 
 
@@ -49,6 +48,14 @@ def page(store: sa.Engine, table: sa.Table, paging: Paging) -> tuple[Sequence[Ro
 def _by_id(table: sa.Table, whole: bool) -> sa.Executable:
     """Building a query takes longer than running it."""
     return (table.select() if whole else _light(table)).where(table.c.id == sa.bindparam("id"))
+
+
+@cache
+def _paged(table: sa.Table) -> sa.Executable:
+    """The ids come first, so that the rows before the page are neither read nor sorted."""
+    order = table.c.created, table.c.id
+    ids = sa.select(table.c.id).order_by(*order).offset(sa.bindparam("after")).limit(sa.bindparam("limit"))
+    return _light(table).where(table.c.id.in_(ids)).order_by(*order)
 
 
 def _light(table: sa.Table) -> sa.Select[Any]:

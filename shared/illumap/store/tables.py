@@ -12,7 +12,7 @@ def _column(name: str, kind: Any, default: Any = None) -> sa.Column[Any]:
     return sa.Column(name, kind, nullable=False, default=default)
 
 
-def _work(name: str, *columns: sa.Column[Any]) -> sa.Table:
+def _work(name: str, *columns: sa.Column[Any] | sa.Index) -> sa.Table:
     """A table whose rows are pieces of work."""
     return sa.Table(
         name,
@@ -39,6 +39,7 @@ simulations = _work(
     _column("shape", sa.LargeBinary),  # a packed mask, or a scene
     _column("steps_done", sa.Integer, 0),
     sa.Column("result", Json),
+    sa.Index("ix_simulations_created", "created", "id"),  # studies make them by the thousand
 )
 
 footprints = sa.Table(
