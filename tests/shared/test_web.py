@@ -2,17 +2,20 @@ import base64
 import os
 import re
 import shutil
+import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from importlib import import_module
 
 import pytest
+from flask import g
 from openapi_spec_validator import validate
 
 from cluster import session
 from illumap.cli.main import Service
 from illumap.context import Context
 from illumap.contracts.base import MAX_BODY_BYTES, MAX_WAITERS
+from illumap.errors import Refusal, Unavailable
 from illumap.settings import Settings
 from illumap.web.app import create_app
 from support import BOWL, CIRCLE, ILLUMAP, Server, environment, problem
@@ -89,6 +92,27 @@ def test_with_a_token_every_route_that_holds_data_needs_it(secured, tmp_path):
     assert secured.post("/solve", headers={"RhinoComputeKey": TOKEN}).status_code != 401
     assert secured.get("/v1/studies", auth=("anyone", TOKEN)).ok
     assert list(secured.client.studies()) == []
+
+
+def test_services_of_one_app_call_each_other_without_a_socket_but_through_the_guard(tmp_path):
+    blueprints = [import_module(f"illumap.{service}.routes").blueprint for service in ("search", "cfd")]
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{closed.getsockname()[1]}"
+        context = Context(Settings(data=tmp_path, url=url, cfd_url=url, token=TOKEN))
+        with create_app(context, blueprints).test_request_context():
+            g.started = "the caller's"
+            study = context.search.create_study(**BOWL, name="é", budget=7)
+            assert (study.status(wait=0).definition.name, g.started) == ("é", "the caller's")
+        assert study.download("samples.csv", tmp_path / "samples.csv").read_text().startswith("id,a,b,cost")
+        with pytest.raises(Refusal, match="no study 'é x'"):
+            context.search.study("é x").status()
+        for elsewhere in (context.cfd.simulations, context.surrogate.models):
+            with pytest.raises(Unavailable):
+                list(elsewhere())
+    context.search._http._headers = {}
+    with pytest.raises(Refusal, match="token"):
+        study.status()
 
 
 def test_a_listed_origin_gets_cors_and_no_other(secured):

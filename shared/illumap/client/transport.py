@@ -45,7 +45,7 @@ class Transport:
             backoff_max=5,
             raise_on_status=False,
         )
-        self._pools = pools_for(self._shown, retries=retry, timeout=TIMEOUT, maxsize=64, blocksize=PART_BYTES)
+        self.pools = pools_for(self._shown, retries=retry, timeout=TIMEOUT, maxsize=64, blocksize=PART_BYTES)
 
     def send(
         self,
@@ -111,7 +111,7 @@ class Transport:
             headers[HEADER] = within
         url = self._shown + path
         target = f"{url}{'&' if '?' in path else '?'}{text}" if (text := _query(query)) else url
-        response = self._pools.urlopen(method, target, headers=headers, redirect=False, **options)
+        response = self.pools.urlopen(method, target, headers=headers, redirect=False, **options)
         if response.status >= 300:
             raise _error(response, url)
         return response

@@ -1,5 +1,7 @@
 """The app factory."""
 
+import ctypes
+import platform
 from collections.abc import Callable, Sequence
 from importlib.metadata import version
 from importlib.resources import files
@@ -17,8 +19,10 @@ from pydantic_core import to_json
 from illumap.context import Context
 from illumap.contracts.base import MAX_BODY_BYTES, MAX_WAITERS, Health
 from illumap.errors import Refusal
-from illumap.web import guard, metrics, openapi, problems, tracing, uploads
+from illumap.web import guard, inside, metrics, openapi, problems, tracing, uploads
 from illumap.web.parsing import parsed
+
+M_ARENA_MAX = -8  # in glibc's malloc.h
 
 
 class _Json(JSONProvider):
@@ -56,6 +60,7 @@ class _Request(Request):
 
 
 def create_app(context: Context, services: Sequence[APIBlueprint]) -> APIFlask:
+    _share_one_heap()
     app = _App(
         __name__,
         title="illumap",
@@ -92,8 +97,15 @@ def create_app(context: Context, services: Sequence[APIBlueprint]) -> APIFlask:
 
     for service in services:
         app.register_blueprint(service, url_prefix=service.url_prefix or "/v1")
+    inside.install(app, context)
     return app
 
 
 def context() -> Context:
     return current_app.extensions["context"]
+
+
+def _share_one_heap() -> None:
+    """glibc would spread the server's threads over eight heaps a core, and each keeps what its largest request took."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
