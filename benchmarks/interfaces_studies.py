@@ -2,15 +2,13 @@
 
 import json
 import uuid
-from contextlib import redirect_stdout
 from pathlib import Path
 
 import numpy as np
 
-from illumap.cli.plan import Plan
-from interfaces_bench import PAINTED, as_json, shown, solving
+from interfaces_bench import PAINTED, shown, solving
 
-CORNER = Path(__file__).parent.parent / "examples/corner/study.toml"
+CORNER = Path(__file__).parent.parent / "examples/corner/site.dxf"
 ENDLESS = {"strategy": "map-elites", "budget": 1_000_000}
 
 
@@ -121,20 +119,22 @@ def samples(bench, times):
 
 def full_map(bench, rows, columns):
     """Variations of the corner block, the slowest kind to outline, with made-up values that fill every cell."""
-    with redirect_stdout(None):
-        fields = Plan(str(CORNER)).definition(bench.client).model_dump(exclude_none=True)
-    features = [{"name": "area", "bins": columns}, {"name": "turbulence", "low": 0, "high": rows, "bins": rows}]
-    study, rng = (
-        bench.client.create_study(**fields | {"features": features, "evaluator": {"kind": "external"}}),
-        bench.rng,
+    client, rng, given = bench.client, bench.rng, []
+    block, plot = ({"footprint": client.upload_footprint(CORNER, select=layer).id} for layer in ("EXISTING", "PLOT"))
+    study = client.create_study(
+        problem="wind",
+        features=[{"name": "area", "bins": columns}, {"name": "turbulence", "low": 0, "high": rows, "bins": rows}],
+        designs={"footprint": block, "area": {"low": 600, "high": 900}, "setback": 1},
+        simulation={"site": {"plot": plot}},
+        evaluator={"kind": "external"},
     )
-    given = []
+    parameters = study.status().definition.parameters
     for across, up in np.ndindex(columns, rows):
-        design = {p["name"]: rng.uniform(p["low"], p["high"]) for p in fields["parameters"]}
+        design = {p.name: rng.uniform(p.low, p.high) for p in parameters}
         design["area"] = 600 + 300 * (across + 0.5) / columns
         values = {f"other{i}": rng.random() for i in range(36)}  # as many as a simulation records
-        given.append({"parameters": design, "values": {"street.speedup": rng.random(), "turbulence": up, **values}})
-    bench.http(f"/v1/studies/{study.id}/samples", as_json({"samples": given}))
+        given.append({"parameters": design, "values": {"speedup": rng.random(), "turbulence": up, **values}})
+    study.add_samples(given)
     return study
 
 
