@@ -1,5 +1,7 @@
 """Whether models say truly how far they can be trusted: their intervals, and their judgement of pure noise."""
 
+from functools import partial
+
 import numpy as np
 from threadpoolctl import threadpool_limits
 
@@ -18,6 +20,17 @@ def noise(rows, columns, seed):
     return rng.normal(size=(rows, columns)), rng.normal(size=rows)
 
 
+def wave(rows, columns, seed):
+    rng = np.random.default_rng(seed)
+    x = rng.random((rows, columns))
+    return x, rng.normal(np.sin(6 * x[:, 0]), 0.2)
+
+
+HANDFULS = [
+    (wave, 1, "auto"),
+    (partial(data.friedman, noise=1.5), 5, "auto"),
+    (partial(data.friedman, noise=1.5), 5, "linear"),
+]
 CASES = [
     *((data.friedman, rows, 16, "gp") for rows in (30, 100, 256, 1024)),
     *((data.phenotypes, 100, columns, "kpls") for columns in (336, 6264)),
@@ -47,6 +60,10 @@ def main():
         runs = np.array([coverage(make, rows, columns, kind, seed) for seed in SEEDS])
         figures = f"{runs.mean():.1%} | {runs.min():.1%}, {runs.max():.1%}"
         print(f"| {make.__name__}, {rows:,} x {columns:,} | `{kind}` | {figures} |", flush=True)
+    print("\n| Inputs | Kind | 4 rows | 6 | 9 | 12 | 15 |\n" + "|---" * 7 + "|")
+    for make, columns, kind in HANDFULS:
+        means = [np.mean([coverage(make, n, columns, kind, seed) for seed in range(100)]) for n in (4, 6, 9, 12, 15)]
+        print(f"| {columns} | `{kind}` |", *(f"{mean:.0%} |" for mean in means), flush=True)
     print("\n| Kind | Kendall's τ on noise, 100 x 6,264 | Least and most |\n|---|---|---|")
     for kind in ("kpls", "linear", "auto"):
         runs = np.array([judge(*fitted(*noise(100, 6264, s), kind)).verdict.scores["y"].kendall_tau for s in SEEDS])

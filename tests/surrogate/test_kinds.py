@@ -180,6 +180,18 @@ def test_intervals_cover_new_observations(kind, rows, data):
     assert 0.9 < np.mean(covered) < 0.98
 
 
+@pytest.mark.parametrize(("kind", "rows", "columns"), [("auto", 4, 2), ("auto", 9, 2), ("linear", 8, 12)])
+def test_intervals_cover_new_observations_from_a_handful_of_noisy_rows(kind, rows, columns):
+    sets = [curved(rows + 100, 0.5, seed, columns) for seed in range(40)]
+    covered = [coverage(model(x[:rows], y[:rows], kind=kind).predict(x[rows:]), y[rows:]) for x, y in sets]
+    assert 0.91 < np.mean(covered) < 0.99
+
+
+def test_a_handful_of_rows_that_lie_on_a_smooth_curve_rule_noise_out():
+    x = np.linspace(0, 1, 9)[:, None]
+    assert model(x, np.sin(4 * x[:, 0])).predict(x[1:] - 0.06).std.max() < 0.01
+
+
 def test_the_approximation_is_near_the_exact_model_and_grows_like_one_made_anew():
     (x, y), (query, _) = curved(2400, 0.1, columns=4), curved(300, seed=1, columns=4)
     h = Hyperparameters(kernel="matern52", length_scales=[0.6], variance=1, noise=0.01, mean=0)
@@ -356,6 +368,7 @@ def test_on_untidy_real_tables_auto_is_as_good_as_least_squares(name, target):
 def test_a_handful_of_rows_is_taken_at_its_word(kind, y):
     x = np.arange(len(y))[:, None]
     assert model(x, y, kind=kind).predict(x).mean == pytest.approx(y, abs=0.02)
+    assert model(x, np.exp(y), kind=kind, log=True).predict(x).mean == pytest.approx(np.exp(y), rel=0.03)
 
 
 @pytest.mark.parametrize("given", [{"mean": 1e100}, {"y_std": 1e100}], ids=str)

@@ -51,12 +51,17 @@ def widening(errors: Floats, variances: Floats) -> float:
     scores = abs(errors) / np.sqrt(np.maximum(variances, 1e-300))
     # One fold that went astray should not widen every interval.
     scores = np.minimum(scores, 2 * np.quantile(scores, 0.9))
-    factor = float(np.sqrt(np.mean(scores**2)))
+    factor = float(np.sqrt(np.mean(scores**2))) * _student(len(scores))
     # The folds have also made choices, which flatters them. So they narrow an interval only halfway.
     return max(factor, factor**0.5, NARROWEST)
 
 
 def least_widening(rows: int) -> float:
-    """For a variance estimated from so few rows, beside a mean and a length: Student's interval over the normal one."""
+    """For a variance estimated from so few rows, beside a mean and a length."""
     free = max(rows - 3, 3)
-    return float(np.sqrt(1 + 3 / free) * stdtrit(free, 0.975) / ndtri(0.975))
+    return float(np.sqrt(1 + 3 / free)) * _student(free)
+
+
+def _student(free: int) -> float:
+    """Student's 95% interval over the normal one."""
+    return float(stdtrit(free, 0.975) / ndtri(0.975))

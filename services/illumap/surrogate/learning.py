@@ -12,6 +12,7 @@ from illumap.gp.posterior import Normal
 from illumap.predictor.conditioning import Conditioned, condition, noise_of
 from illumap.predictor.regression import Regression
 from illumap.surrogate import fitting, kpls
+from illumap.surrogate.doubt import noise_bound
 from illumap.surrogate.folds import FEWEST_ROWS, deal, held_out, least_widening, repeats, widening
 from illumap.surrogate.likelihood import Target
 from illumap.surrogate.selection import select
@@ -51,6 +52,10 @@ def learn(x: Floats, y: Floats, noise: Floats | None, options: ModelOptions) -> 
     if output.plane is not None:
         return output.model_copy(update={"plane": Regression(varied[output.plane.terms].tolist(), x, y).plane})
     assert output.hyperparameters
+    if noise is None and len(rows) < fitting.HANDFUL and np.ptp(y) > 0:
+        # At its own rows a model claims up to twice its noise: once for its mean, and once for the observation.
+        claimed = 2 * output.widening**2 * output.hyperparameters.noise
+        output.hidden_noise = max(noise_bound(output.hyperparameters, learned_from, target.y) - claimed, 0)
     hyperparameters = _among(output.hyperparameters, varied, d)
     hyperparameters.mean_estimated = options.mean is None and not approximate
     return output.model_copy(update={"hyperparameters": hyperparameters, "approximate": approximate})
@@ -76,7 +81,8 @@ def _choose(x: Floats, target: Target, groups: Ints, options: ModelOptions) -> O
         return _fit(x, target, options.model_copy(update={"kind": kind, "isotropic": False}))
 
     first = slice(options.block)
-    enough = len(np.unique(groups[first])) >= FEWEST_ROWS
+    # Selecting terms can fit a few rows exactly, and only held-out ones show that.
+    enough = len(np.unique(groups[first])) >= (3 if options.kind == "linear" else FEWEST_ROWS)
     folds = deal(groups[first], target.y[first], 10 if x.size <= SMALL_CELLS else 5) if enough else None
     scarce = distinct < PLENTY * (d + 2 + (d * d / 10 if options.mixing else 0))
     may_be_linear = options.kind == "auto" and target.noise is None and x.size <= LINEAR_CELLS

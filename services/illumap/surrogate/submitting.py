@@ -17,7 +17,7 @@ from illumap.surrogate.training import packed, study_layout
 from illumap.web.app import context
 from illumap.web.replies import claim, submit
 
-VERSION = 2  # part of a model's id; raise it when the same data would give another fit
+VERSION = 3  # part of a model's id; raise it when the same data would give another fit
 
 _building = threading.Lock()
 

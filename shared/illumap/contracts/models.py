@@ -199,6 +199,7 @@ class Output(Reply):
     thetas: list[float] | None = Field(None, description="KPLS's weight on each component.")
     approximate: bool = False
     widening: float = Field(1, description="A factor on the standard deviations, set by cross-validation.")
+    hidden_noise: float = Field(0, description="A variance that is then added: noise that few rows can't rule out.")
 
 
 class Layout(Reply):

@@ -73,10 +73,11 @@ class Predictor:
             mean, variance = model.predict(x)
             variance += noise_of(model)
             outside |= variance > LONELY * model.loneliest
-            std = output.widening * np.sqrt(variance)
+            variance *= output.widening**2
+            std = np.sqrt(variance + output.hidden_noise)
             low, high = mean - Z95 * std, mean + Z95 * std
             if self.fit.log:
-                mean, low, high = np.exp(np.minimum([mean + std**2 / 2, low, high], LARGEST_LOG))
+                mean, low, high = np.exp(np.minimum([mean + variance / 2, low, high], LARGEST_LOG))
                 std = mean * np.sqrt(np.expm1(np.minimum(std**2, LARGEST_LOG)))
             figures[:, :, i] = mean, std, low, high
         mean, std, low, high = figures if self.fit.nested else figures[:, :, 0]
