@@ -1,9 +1,9 @@
 """Networks as Python holds them, made into JSON."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from functools import cache
+from functools import cache, partial
 from importlib.util import find_spec
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from illumap.contracts.tensors import packed
 from illumap.errors import Refusal
 
 PACKED_BYTES = 4000  # an MLP whose first layer is a larger array travels as bytes
+MEMBERS = 8  # on average, from which populations travel faster than their networks one by one
 SKLEARN_NAMES = {"logistic": "sigmoid"}
 
 
@@ -23,8 +24,8 @@ def described(networks: Iterable[Any], probes: Callable[[], Any]) -> list[Any]:
     if is_module or isinstance(networks, Mapping | str | bytes | BaseModel) or not isinstance(networks, Iterable):
         raise Refusal("give a list, even of one network", field="networks")
     networks, rows, found = list(networks), cache(probes), []
-    if population := _population(networks):
-        return [population]
+    if populations := _populations(networks):
+        return populations
     for i, network in enumerate(networks):
         try:
             found.append(_json(network, rows))
@@ -46,7 +47,7 @@ def _json(network: Any, probes: Callable[[], Any]) -> Any:
     if isinstance(network, Mapping):
         return _with_arrays(network)
     if hasattr(network, "named_modules"):
-        return _computed(_run_module(network, probes()), len(probes()))
+        return _computed(_modules().run(network, probes()), len(probes()))
     if isinstance(network, str) and network.lstrip().startswith("{"):
         return network_in(".json", network.encode())
     if isinstance(network, str | Path):
@@ -84,25 +85,53 @@ def _with_arrays(network: Mapping[str, Any]) -> Any:
         case {"kind": "population", "layers": list(layers)} if all(isinstance(layer, dict) for layer in layers):
             return {**network, "layers": [{k: packed_if_array(v) for k, v in layer.items()} for layer in layers]}
         case {"kind": "mlp", "layers": [{"weights": weights}, *_]} if getattr(weights, "nbytes", 0) > PACKED_BYTES:
-            return _population([network]) or network
+            return (_populations([network]) or [network])[0]
     return network
 
 
-def _population(networks: list[Any]) -> dict[str, Any] | None:
-    """None unless they are sound MLPs of one shape. The service then names any fault by its network."""
+def _populations(networks: list[Any]) -> list[Any] | None:
+    """None unless they are sound MLPs, of few shapes that compare. The service then names any fault by its network."""
+    groups: dict[tuple[Any, ...], dict[int, Any]] = defaultdict(dict)
+    try:
+        for place, network in enumerate(networks):
+            if (layers := _layers(network)) is None:
+                return None
+            shape = [(len(layer["weights"]), layer.get("activation"), *layer) for layer in layers]
+            groups[type(network) is dict, *shape][place] = layers
+        if len(groups) > max(len(networks) // MEMBERS, 1):
+            return None
+        found = []
+        for (are_json, *_), members in groups.items():
+            places = list(members) if len(groups) > 1 else None
+            found.append(Population(layers=_stacks(list(members.values()), are_json), places=places))
+    except (AttributeError, KeyError, OverflowError, RuntimeError, TypeError, ValueError):
+        return None
+    ends = {(each.layers[0].weights.shape[2], each.layers[-1].weights.shape[1]) for each in found}
+    return [each.model_dump(exclude_none=True) for each in found] if len(ends) == 1 else None
+
+
+def _layers(network: Any) -> Any:
+    if type(network) is dict:
+        return network["layers"] if network.get("kind") == "mlp" and len(network) == 2 else None
+    return _modules().layers_of(network) if hasattr(network, "named_modules") else None
+
+
+def _stacks(members: list[Any], are_json: bool) -> list[Stack]:
     import numpy as np
 
-    if not all(type(each) is dict and each.get("kind") == "mlp" and len(each) == 2 for each in networks):
-        return None
-    stacks = []
-    try:
-        for layers in zip(*(each["layers"] for each in networks), strict=True):
-            ((activation, names),) = {(layer.get("activation", "identity"), frozenset(layer)) for layer in layers}
-            arrays = {name: np.array([layer[name] for layer in layers], float) for name in names - {"activation"}}
-            stacks.append(Stack(activation=activation, **arrays))
-        return Population(layers=stacks).model_dump(exclude_none=True)
-    except (AttributeError, KeyError, OverflowError, TypeError, ValueError):
-        return None
+    stack = partial(np.array, dtype=float) if are_json else _modules().stacked
+    return [
+        Stack(**first | {name: stack([layer[name] for layer in layers]) for name in first.keys() - {"activation"}})
+        for first, layers in zip(members[0], zip(*members, strict=True), strict=True)
+    ]
+
+
+@cache
+def _modules() -> Any:
+    """It imports torch, which only those who have a module need."""
+    from illumap.client import modules
+
+    return modules
 
 
 def _file(path: Path) -> Any:
@@ -116,31 +145,6 @@ def _file(path: Path) -> Any:
         except Exception as error:  # protobuf's errors and onnx's share no other base
             raise Refusal(f"{path.name} can't be read with its weights: {error}") from error
     return network_in(path.name, data)
-
-
-def _run_module(module: Any, probes: Any) -> Any:
-    """It runs here, since sending it would take a pickle, or an export that takes seconds."""
-    import torch
-
-    like = next((each for each in chain(module.parameters(), module.buffers()) if each.is_floating_point()), None)
-    x = torch.from_numpy(probes).to(torch.empty(0) if like is None else like, copy=True)
-    training = [part for part in module.modules() if part.training]
-    try:
-        _set_training(training, False)
-        with torch.no_grad():
-            return module(x)
-    except RuntimeError as error:
-        raise Refusal(f"the module fails on probes of the shape {tuple(x.shape)}: {error}") from error
-    finally:
-        _set_training(training, True)
-
-
-def _set_training(modules: list[Any], mode: bool) -> None:
-    for module in modules:
-        if "training" in (own := vars(module)):
-            own["training"] = mode  # torch's `__setattr__` takes longer than a small module's run
-        else:
-            module.training = mode  # a compiled module, for one, keeps it elsewhere
 
 
 def _computed(outputs: Any, count: int) -> dict[str, Any]:

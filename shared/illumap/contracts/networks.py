@@ -109,11 +109,16 @@ class Population(Request):
 
     kind: Literal["population"] = "population"
     layers: list[Stack] = Field(min_length=1, max_length=MAX_LAYERS, fail_fast=True)
+    places: Addresses | None = Field(
+        None, description="In a batch of populations that all have them: each member's place among the phenotypes."
+    )
 
     @model_validator(mode="after")
     def _is_chained(self) -> Self:
         if len(counts := {len(layer.weights) for layer in self.layers}) > 1:
             raise ValueError(f"one layer has weights for {min(counts)} networks, and another for {max(counts)}")
+        if self.places is not None and len(self.places) not in counts:
+            raise ValueError(f"there are {len(self.places)} places for {min(counts)} networks; give one for each")
         _check_chained([layer.weights.shape[1:] for layer in self.layers])
         return self
 

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from illumap import mlp as passes
+from illumap.client.networks import described
 from illumap.contracts import networks as contracts
 from illumap.contracts.phenotypes import Sampling
 from illumap.errors import Refusal
@@ -67,6 +68,45 @@ def test_the_client_packs_mlps_without_changing_them_or_hiding_a_fault(client, m
     alike[2]["layers"][0]["bias"][1] = float("nan")
     with pytest.raises(Refusal, match=r"networks\.2\.mlp\.layers\.0\.bias\.1"):
         client.phenotypes(alike, probes)
+
+
+def test_mlps_of_several_shapes_travel_as_populations_and_keep_their_places(client, mlp, rng):
+    probes, networks = rng.normal(size=(4, 3)), [mlp(3, h, 2, activation="relu") for h in rng.integers(1, 4, 30)]
+    populations = described(networks, list)
+    assert len(populations) == 3
+    assert_allclose(client.phenotypes(networks, probes), sample(networks, probes), atol=1e-13)
+    stored = client.start_phenotype_set(networks, probes)
+    assert_allclose(client.set_phenotypes(stored), sample(networks, probes), atol=1e-13)
+    for faulty in (populations[1:], [*populations, networks[0]]):
+        with pytest.raises(Refusal, match="give places for all"):
+            sample(faulty, probes)
+    for layer in networks[17]["layers"]:
+        layer["weights"] = np.full_like(layer["weights"], 1e100)
+    with pytest.raises(Refusal, match=r"networks\.17: output 0 is"):
+        client.phenotypes(networks, abs(probes))
+
+
+def test_only_plain_torch_mlps_travel_as_populations(client):
+    torch = pytest.importorskip("torch")
+    nn, x = torch.nn, torch.randn(5, 3)
+
+    def made(middle=nn.Tanh, kind=nn.Sequential):
+        return kind(nn.Linear(3, 4, bias=False), middle(), nn.Dropout(), nn.Linear(4, 2))
+
+    def check(modules, kinds):
+        assert {each["kind"] for each in described(modules, x.numpy)} == kinds
+        found = client.phenotypes(modules, x)
+        assert_allclose(found, [each.eval()(x).detach().ravel() for each in modules], atol=1e-6)
+
+    check([made(middle) for middle in 8 * [nn.Tanh, nn.ReLU, nn.Sigmoid, nn.SiLU]], {"population"})
+    hooked, patched, normed = made(), made(), made()
+    hooked[1].register_forward_hook(lambda module, inputs, output: -output)
+    patched[1].forward = torch.sin
+    nn.utils.parametrizations.weight_norm(normed[0])
+    doubling = type("Doubling", (nn.Sequential,), {"forward": lambda self, x: 2 * nn.Sequential.forward(self, x)})
+    twice = nn.Sequential(nn.Linear(3, 2), nn.Tanh(), nn.ReLU())
+    for other in (hooked, patched, normed, twice, made(nn.Softsign), made(kind=doubling)):
+        check([other], {"phenotype"})
 
 
 def test_a_population_of_float32_runs_as_torch_does(client):
@@ -210,7 +250,7 @@ def test_any_torch_module_is_sampled_as_it_predicts_and_left_as_it_was(client, r
     assert module.drop.training
     assert_allclose(phenotypes, [module.eval()(x).detach().ravel(), x[:, :2].ravel()], atol=1e-6)
     with pytest.raises(Refusal, match=r"networks.0: the module fails on probes of the shape \(9, 3\)"):
-        client.phenotypes([torch.nn.Linear(4, 2)], probes)
+        client.phenotypes([torch.nn.GRUCell(4, 2)], probes)
     with pytest.raises(Refusal, match="give a list"):
         client.phenotypes(torch.nn.Sequential(torch.nn.Linear(3, 3), torch.nn.Tanh()), probes)
     with pytest.raises(Refusal, match="gives a tuple; wrap it"):

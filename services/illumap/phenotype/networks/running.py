@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from illumap import mlp
-from illumap.arrays import Floats
+from illumap.arrays import Floats, Ints
 from illumap.contracts.base import MAX_MAGNITUDE
 from illumap.contracts.networks import Computed, Dcgpann, Mlp, Network, Onnx, Population
 from illumap.contracts.phenotypes import MAX_VALUES
@@ -34,11 +34,13 @@ class Plan(NamedTuple):
     probes: Floats
     shapes: list[Shape | None]
     """An ONNX file's is known only once it has run."""
+    order: Ints | None
+    """If the networks have `places`: for each phenotype, which of their members gives it."""
 
     @classmethod
     def of(cls, networks: Sequence[Network], probes: Floats) -> "Plan":
         """Refuses what can be refused before any network runs."""
-        plan = cls(networks, probes, [_shape(network, probes) for network in networks])
+        plan = cls(networks, probes, [_shape(network, probes) for network in networks], _order(networks))
         for i, shape in enumerate(plan.shapes):
             if shape and not shape.outputs:
                 fault = f"its values don't divide into as many outputs for each of {len(probes)} probes"
@@ -85,16 +87,22 @@ class Plan(NamedTuple):
                 rows = ends[group] - 1 if len(group) > 1 else slice(ends[group[0]] - len(outputs), ends[group[0]])
                 phenotypes[rows] = outputs
         assert phenotypes is not None
-        if not (phenotypes.min() >= -MAX_MAGNITUDE and phenotypes.max() <= MAX_MAGNITUDE):
-            row, probe, output = np.unravel_index((abs(phenotypes) <= MAX_MAGNITUDE).argmin(), phenotypes.shape)
-            i = int(np.searchsorted(ends, row, side="right"))
-            member = f" of member {row - ends[i] + self.members[i]}" * (self.members[i] > 1)
-            raise Refusal(
-                f"output {output}{member} is {phenotypes[row, probe, output]:g} on probe {probe}, but must be finite "
-                f"and within ±{MAX_MAGNITUDE:g}; check the weights, and the probes' range",
-                field=f"networks.{i}",
-            )
+        phenotypes = phenotypes if self.order is None else phenotypes[self.order]
+        self._check_finite(phenotypes)
         return phenotypes.reshape(len(phenotypes), -1)
+
+    def _check_finite(self, phenotypes: Floats) -> None:
+        if phenotypes.min() >= -MAX_MAGNITUDE and phenotypes.max() <= MAX_MAGNITUDE:
+            return
+        row, probe, output = np.unravel_index((abs(phenotypes) <= MAX_MAGNITUDE).argmin(), phenotypes.shape)
+        members = self.members if self.order is None else [1] * len(phenotypes)
+        i = int(np.searchsorted(np.cumsum(members), row, side="right"))
+        member = f" of member {row - sum(members[:i])}" * (members[i] > 1)
+        raise Refusal(
+            f"output {output}{member} is {phenotypes[row, probe, output]:g} on probe {probe}, but must be finite "
+            f"and within ±{MAX_MAGNITUDE:g}; check the weights, and the probes' range",
+            field=f"networks.{i}",
+        )
 
 
 def sample(networks: Sequence[Network], probes: Floats) -> Floats:
@@ -111,6 +119,17 @@ def stacked(networks: Sequence[Mlp]) -> list[mlp.Layers]:
         bias = np.fromiter(chain.from_iterable(layer.bias or [0.0] * shape[1] for layer in layers), float)
         stacks.append(mlp.Layers(weights.reshape(*shape, -1), bias.reshape(shape), layers[0].activation))
     return stacks
+
+
+def _order(networks: Sequence[Network]) -> Ints | None:
+    given = [network.places for network in networks if network.kind == "population" and network.places]
+    if not given:
+        return None
+    places = np.concatenate(given)
+    order = places.argsort()
+    if len(given) < len(networks) or (places[order] != np.arange(len(places))).any():
+        raise Refusal("give places for all of them or for none, and each from 0 on just once", field="networks")
+    return order
 
 
 def _shape(network: Network, probes: Floats) -> Shape | None:
