@@ -29,6 +29,7 @@ from illumap.settings import Settings
 from local import ILLUMAP
 
 REPEATS, ENOUGH_SECONDS = 7, 0.3
+IDLE_SECONDS = 10
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 PAINTED = "() => new Promise(resolve => requestAnimationFrame(() => setTimeout(resolve)))"
 # `illumap`, with a bare Flask app beside its own on the same waitress.
@@ -162,7 +163,13 @@ class Bench(ExitStack):
         self._memory()
         starts = "; ".join(f"{what} {seconds:.2g} s" for what, seconds in self._starts.items())
         peaks = ", ".join(f"{kind} {peak:,.0f}" for kind, peak in self._peaks.items())
-        return f"{starts}.\nPeak memory in MB: {peaks}."
+        return f"{starts}.\nIdle, it takes {self._idle_share():.1%} of a core. Peak memory in MB: {peaks}."
+
+    def _idle_share(self):
+        family = [server := psutil.Process(self._server.pid), *server.children()]
+        before = sum(sum(process.cpu_times()[:2]) for process in family)
+        time.sleep(IDLE_SECONDS)
+        return (sum(sum(process.cpu_times()[:2]) for process in family) - before) / IDLE_SECONDS
 
     @cached_property
     def _browser(self):

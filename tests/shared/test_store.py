@@ -15,7 +15,7 @@ from illumap.jobs.heartbeat import Heartbeat
 from illumap.jobs.job import Handler, Job, Superseded
 from illumap.settings import Settings
 from illumap.store import tables
-from illumap.store.database import OUTAGES, REVISION, connect, end_frozen_sessions, now
+from illumap.store.database import OUTAGES, REVISION, connect, end_frozen_sessions, now, versions
 from illumap.store.records import find, page
 from support import BOWL, Server, bowl, eventually
 
@@ -54,6 +54,16 @@ def test_pages_give_every_row_once_and_the_oldest_first(context):
         ("82693", False),
         ("", False),
     ]
+
+
+def test_the_version_moves_at_each_commit_and_on_sqlite_only_then(context):
+    version = versions(context.store)
+    first = version()
+    with context.store.begin() as connection:
+        context.queues.submit(connection, "test", models, "a", request={})
+        during = version()
+    assert version() != during
+    assert (first == during) == (context.store.dialect.name == "sqlite")
 
 
 def test_a_newer_store_is_left_alone(context):

@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from illumap.jobs.heartbeat import live
 from illumap.jobs.status import IN_FLIGHT, jobs_table
-from illumap.store.database import now
-from illumap.store.tables import workers
 
 STATES = {"ENQUEUED": "queued", "PENDING": "running"}
 
@@ -28,8 +27,7 @@ def lengths(connection: sa.Connection) -> Counter[tuple[str, str]]:
 
 def listeners(connection: sa.Connection, *, timeout: float) -> Counter[str]:
     """The number of live workers, by queue."""
-    live = connection.scalars(sa.select(workers.c.queues).where(workers.c.beat > now(connection) - timeout))
-    return Counter(queue for queues in live for queue in queues)
+    return Counter(queue for queues in live(connection, timeout=timeout).values() for queue in queues)
 
 
 def unfinished(connection: sa.Connection) -> list[Unfinished]:

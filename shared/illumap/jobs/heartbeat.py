@@ -5,18 +5,26 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
-from illumap.store.database import insert, now
+from illumap.store.database import now, read
 from illumap.store.tables import workers
 
 BEATS_A_TIMEOUT = 5
 SIGNED_OFF = 0.0
 
+_BEAT = workers.update().where(workers.c.id == sa.bindparam("worker"))
+_BEATS = sa.select(workers.c.id, workers.c.beat)
+_LIVE = sa.select(workers.c.id, workers.c.queues).where(workers.c.beat > sa.bindparam("since"))
+
+
+def live(connection: sa.Connection, *, timeout: float) -> dict[str, list[str]]:
+    """The queues of each live worker, by its id."""
+    return dict(connection.execute(_LIVE, {"since": now(connection) - timeout}).all())
+
 
 def serving(store: sa.Engine, queue: str, *, timeout: float) -> set[str]:
     """The ids of the live workers that take jobs from a queue."""
     with store.connect() as connection:
-        live = connection.execute(workers.select().where(workers.c.beat > now(connection) - timeout))
-        return {worker.id for worker in live if queue in worker.queues}
+        return {id for id, queues in live(connection, timeout=timeout).items() if queue in queues}
 
 
 def best_served(store: sa.Engine, ranking: Sequence[str], *, timeout: float) -> str:
@@ -45,11 +53,11 @@ class Heartbeat:
     def dead(self, ids: set[str]) -> list[str]:
         """Those of `ids` that have signed off or fallen silent. The rows of such workers are deleted."""
         steady = self._last - self._steady_since >= self._timeout
-        silent = workers.c.beat <= (self._last - self._timeout if steady else SIGNED_OFF)
-        with self._store.begin() as connection:
-            is_silent = dict(connection.execute(sa.select(workers.c.id, silent)).all())
-            if any(is_silent.values()):
-                connection.execute(workers.delete().where(silent))
+        since = self._last - self._timeout if steady else SIGNED_OFF
+        is_silent = {id: beat <= since for id, beat in read(self._store, _BEATS)}
+        if any(is_silent.values()):
+            with self._store.begin() as connection:
+                connection.execute(workers.delete().where(workers.c.beat <= since))
         # One with no row was found dead before, but has claimed a job since or was never relieved of it.
         return sorted(id for id in ids if is_silent.get(id, True))
 
@@ -59,5 +67,5 @@ class Heartbeat:
             self._write(connection, SIGNED_OFF)
 
     def _write(self, connection: sa.Connection, beat: float) -> None:
-        row = insert(connection, workers).values(id=self.id, queues=self._queues, beat=beat)
-        connection.execute(row.on_conflict_do_update(index_elements=["id"], set_={"beat": beat}))
+        if not connection.execute(_BEAT, {"worker": self.id, "beat": beat}).rowcount:  # it is new, or was found dead
+            connection.execute(workers.insert().values(id=self.id, queues=self._queues, beat=beat))

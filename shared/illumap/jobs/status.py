@@ -1,12 +1,15 @@
-"""Reading DBOS's table of jobs, for the questions that its own calls answer slowly or not at all."""
+"""Reading DBOS's table of jobs, for the questions that its own calls answer slowly or not at all.
 
-from collections.abc import Sequence
+Idle workers ask these for ever, so each query is built once.
+"""
+
+from collections.abc import Collection, Sequence
 from functools import cache
-from typing import Any
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from illumap.store.database import Row, read
+from illumap.store.database import Row, column, read
 
 COLUMNS = ("workflow_uuid", "queue_name", "status", "executor_id", "recovery_attempts", "priority", "completed_at")
 # Spelt out, since SQLite uses a partial index only for a query that repeats its condition.
@@ -19,37 +22,35 @@ def jobs_table(dialect: str) -> sa.TableClause:
     return sa.table("workflow_status", *map(sa.column, COLUMNS), schema=None if dialect == "sqlite" else "dbos")
 
 
+class _Queries(NamedTuple):
+    claimed: sa.Executable
+    finished: sa.Executable
+    broken: sa.Executable
+    one: sa.Executable
+
+
 def with_waiting_jobs(store: sa.Engine, queues: Sequence[str]) -> list[str]:
     [found] = read(store, _any_waiting(store.dialect.name, tuple(queues)))
     return [queue for queue, has_some in zip(queues, found, strict=True) if has_some]
 
 
-def holders(store: sa.Engine) -> set[str]:
-    """The ids of the workers, dead or alive, that have claimed a job and not finished it."""
-    c = jobs_table(store.dialect.name).c
-    return set(_scalars(store, sa.select(c.executor_id).where(CLAIMED).distinct()))
-
-
-def held_by(store: sa.Engine, worker: str) -> list[str]:
-    c = jobs_table(store.dialect.name).c
-    return _scalars(store, sa.select(c.workflow_uuid).where(CLAIMED, c.executor_id == worker))
+def claimed(store: sa.Engine) -> dict[str, str]:
+    """Each job that is claimed and not finished, with the id of its worker, dead or alive."""
+    return dict(map(tuple, read(store, _queries(store.dialect.name).claimed)))
 
 
 def finished(store: sa.Engine, *, before: float, limit: int) -> list[str]:
-    c = jobs_table(store.dialect.name).c
-    old = sa.select(c.workflow_uuid).where(c.completed_at < int(1000 * before), c.status == "SUCCESS")
-    return _scalars(store, old.limit(limit))
+    rows = read(store, _queries(store.dialect.name).finished, before=int(1000 * before), limit=limit)
+    return column(rows, "workflow_uuid")
 
 
-def broken(store: sa.Engine, queues: Sequence[str]) -> list[str]:
+def broken(store: sa.Engine, queues: Collection[str]) -> list[str]:
     """Jobs that DBOS has given up, as when another version of illumap queued them."""
-    c = jobs_table(store.dialect.name).c
-    return _scalars(store, sa.select(c.workflow_uuid).where(c.status == "ERROR", c.queue_name.in_(queues)))
+    return [job for job, queue in read(store, _queries(store.dialect.name).broken) if queue in queues]
 
 
 def status_of(store: sa.Engine, id: str) -> Row | None:
-    jobs = jobs_table(store.dialect.name)
-    return next(iter(read(store, jobs.select().where(jobs.c.workflow_uuid == id))), None)
+    return next(iter(read(store, _queries(store.dialect.name).one, id=id)), None)
 
 
 @cache
@@ -58,5 +59,13 @@ def _any_waiting(dialect: str, queues: tuple[str, ...]) -> sa.Executable:
     return sa.select(*(sa.exists().where(c.queue_name == name, c.status == "ENQUEUED", IN_FLIGHT) for name in queues))
 
 
-def _scalars(store: sa.Engine, query: sa.Select[Any]) -> list[str]:
-    return [value for (value,) in read(store, query)]
+@cache
+def _queries(dialect: str) -> _Queries:
+    c = (jobs := jobs_table(dialect)).c
+    is_old = c.completed_at < sa.bindparam("before", type_=sa.BigInteger)
+    return _Queries(
+        claimed=sa.select(c.workflow_uuid, c.executor_id).where(CLAIMED),
+        finished=sa.select(c.workflow_uuid).where(is_old, c.status == "SUCCESS").limit(sa.bindparam("limit")),
+        broken=sa.select(c.workflow_uuid, c.queue_name).where(c.status == "ERROR"),
+        one=jobs.select().where(c.workflow_uuid == sa.bindparam("id")),
+    )

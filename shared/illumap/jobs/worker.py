@@ -17,7 +17,7 @@ from illumap.jobs import status
 from illumap.jobs.heartbeat import BEATS_A_TIMEOUT, Heartbeat, best_served
 from illumap.jobs.job import Handler, Job, Superseded
 from illumap.jobs.queues import APPLICATION, BEHIND, VERSION, WORKFLOW, Queues
-from illumap.store.database import OUTAGES, RETRY_SECONDS, end_frozen_sessions, patiently, trouble
+from illumap.store.database import OUTAGES, RETRY_SECONDS, end_frozen_sessions, patiently, trouble, versions
 
 MAX_STARTS = 6  # of one job, so that it can't crash workers for ever
 FIRST_LOOK_SECONDS = 0.004  # DBOS frees a slot just after its job has returned
@@ -67,6 +67,8 @@ class _Worker:
         self._running: dict[str, list[str]] = {handler.queue: [] for handler in handlers}
         self._idle: Counter[str] = Counter()
         self._changed, self._pause = threading.Event(), FIRST_LOOK_SECONDS
+        self._version = versions(store)
+        self._seen_empty: object = None
         self.heartbeat = Heartbeat(store, list(self._running), timeout=timeout)
 
     def launch(self) -> None:
@@ -105,18 +107,18 @@ class _Worker:
     def keep_house(self) -> None:
         now = self.heartbeat.beat()
         end_frozen_sessions(self._store, self._timeout)
-        if dead := self.heartbeat.dead(status.holders(self._store)):
+        if dead := self.heartbeat.dead(set(status.claimed(self._store).values())):
             log.warning("Taking back the jobs of the silent workers %s", ", ".join(dead))
             DBOS.recover_workflows(dead)
         # DBOS drops a job that it has claimed if the store fails just then.
-        idle = set(status.held_by(self._store, self.heartbeat.id)).difference(*self._running.values())
+        idle = set(self._held()).difference(*self._running.values())
         self._idle = Counter({workflow: self._idle[workflow] + 1 for workflow in idle})
         if dropped := [workflow for workflow, beats in self._idle.items() if beats > BEATS_A_TIMEOUT]:
             self._queues.resume(dropped)
         for handler in self._handlers:
             if handler.ranking and best_served(self._store, handler.ranking, timeout=self._timeout) == handler.queue:
                 _adopt(handler)
-        for workflow in status.broken(self._store, list(self._by_queue)):
+        for workflow in status.broken(self._store, self._by_queue):
             queue, id, attempt, _ = workflow.split("/")
             with suppress(Superseded), self._store.begin() as connection:
                 job = Job(self._store, self._by_queue[queue].table, id, int(attempt))
@@ -128,7 +130,9 @@ class _Worker:
     def look_for_jobs(self, *, until: float) -> None:
         """Has DBOS claim what there is room for, then pauses: briefly after a job's start or end, and ever longer."""
         free = [handler.queue for handler in self._handlers if len(self._running[handler.queue]) < handler.concurrency]
-        waiting = status.with_waiting_jobs(self._store, free) if free else []
+        view = free, self._version()
+        waiting = status.with_waiting_jobs(self._store, free) if free and view != self._seen_empty else []
+        self._seen_empty = None if waiting else view
         for queue in waiting:
             DBOS.wake_queue(queue)
         # Jobs that go on waiting can't be claimed, as when the disk is full.
@@ -141,9 +145,12 @@ class _Worker:
 
     def hand_back(self) -> None:
         """Resuming also clears a job's count of starts, since a stop is not its fault."""
-        if held := status.held_by(self._store, self.heartbeat.id):
+        if held := self._held():
             self._queues.resume(held)
         self.heartbeat.sign_off()
+
+    def _held(self) -> list[str]:
+        return [job for job, worker in status.claimed(self._store).items() if worker == self.heartbeat.id]
 
     def _run(self, handler: Handler, job: Job, workflow: str, request: str | None) -> None:
         request_id.set(request)

@@ -70,6 +70,23 @@ def read(store: sa.Engine, query: sa.Executable, **parameters: Any) -> Sequence[
         return connection.execute(query, parameters).all()
 
 
+def versions(store: sa.Engine) -> Callable[[], object]:
+    """A call that gives the same value only while nothing has been written. It costs a tenth of a query.
+
+    PostgreSQL can't tell, so there the value is always new.
+    """
+    if store.dialect.name != "sqlite":
+        return object
+    connection = store.raw_connection()  # of its own: a connection doesn't count its own writes
+
+    def version() -> object:
+        with suppress(sqlite3.Error):  # the query that follows reports it
+            return connection.cursor().execute("PRAGMA data_version").fetchall()
+        return object()
+
+    return version
+
+
 def patiently(action: Callable[[], T]) -> T:
     """Repeats it for as long as the store is out."""
     while True:
