@@ -29,13 +29,10 @@ class Client(SimulationCalls, FootprintCalls, ModelCalls, PhenotypeCalls, MazeCa
     def url(self) -> str:
         return self._http.url
 
-    def create_study(
-        self, *, start_from: Path | str | StudyHandle | None = None, key: str | None = None, **definition: Any
-    ) -> StudyHandle:
-        """`start_from` is a CSV file or another study, whose samples it begins with. One `key` makes one study."""
-        if key and start_from:
+    def create_study(self, *, start_from: Any = None, key: str | None = None, **definition: Any) -> StudyHandle:
+        """`start_from` has earlier samples: a CSV or .xlsx file, a frame or a study. One `key` makes one study."""
+        if (paused := start_from is not None) and key:
             raise Refusal("with start_from, a repeat would add the samples again; leave it out", field="key")
-        paused = start_from is not None
         study = self.study(self._http.call(Study, "POST", "/v1/studies", definition, paused=paused, key=key).id)
         if start_from is not None:
             try:
@@ -56,6 +53,12 @@ class Client(SimulationCalls, FootprintCalls, ModelCalls, PhenotypeCalls, MazeCa
 
     def study(self, id: str) -> StudyHandle:
         return StudyHandle(self._http, id)
+
+    def find_study(self, name: str) -> StudyHandle:
+        """The latest of that name."""
+        if not (found := [study for study in self.studies() if study.definition.name == name]):
+            raise Refusal(f"there is no study named {name!r}", status=404)
+        return self.study(found[-1].id)
 
     def studies(self) -> Iterator[Study]:
         return (study for page in self._http.pages(Studies, "/v1/studies") for study in page.studies)

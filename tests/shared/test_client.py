@@ -1,4 +1,4 @@
-"""The client's end of HTTP, against a stand-in on loopback."""
+"""The client: its end of HTTP against a stand-in on loopback, and its own calls."""
 
 import base64
 import socket
@@ -11,6 +11,7 @@ from werkzeug.serving import make_server
 
 from illumap.client import Client, Refusal, Unavailable
 from illumap.client.transport import Transport, pools_for
+from support import BOWL
 
 
 @pytest.fixture
@@ -93,3 +94,12 @@ def test_the_systems_proxy_is_for_other_machines_only(monkeypatch):
     assert (far.proxy.host, far.proxy.port) == ("proxy.example", 3128)
     assert far.proxy_headers == {"proxy-authorization": f"Basic {base64.b64encode(b'me:secret').decode()}"}
     assert [pools_for(f"https://{host}:8750").proxy for host in ("a.near.example", "localhost", "[::1]")] == [None] * 3
+
+
+def test_a_name_finds_the_latest_study_that_has_it(client):
+    made = [client.create_study(**BOWL, name=name) for name in ("found by name", "found by name", "another")]
+    assert client.find_study("found by name").id == made[1].id
+    for study in made:
+        study.delete()
+    with pytest.raises(Refusal, match="no study named 'found by name'"):
+        client.find_study("found by name")
