@@ -5,7 +5,7 @@ import io
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
@@ -55,6 +55,12 @@ class Table:
         """The named columns, with None for an empty cell."""
         decimal = self._decimal_mark([cell for name in names for cell in self.columns[name]]) if self.separator else ""
         return {name: self._numbers(name, decimal) for name in names}
+
+    def without(self, places: Container[int]) -> "Table":
+        """The other rows."""
+        kept = [i for i in range(len(self.lines)) if i not in places]
+        columns = {name: [cells[i] for i in kept] for name, cells in self.columns.items()}
+        return Table(columns, [self.lines[i] for i in kept], self.separator)
 
     def is_numeric(self, name: str) -> bool:
         """Whether the column is meant to hold numbers: whether any cell does."""

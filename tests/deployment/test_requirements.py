@@ -20,7 +20,7 @@ LOCAL = {"waitress", "rich", "pandas"}  # for the commands that run on one machi
 CALLERS = {
     ("illumap.client.models", "illumap.predictor.predictor"): [],
     ("illumap.client.study", "illumap.client.conversions"): [],
-    **{("illumap.client.networks", library): [] for library in ("neat", "onnx", "torch")},
+    **{("illumap.client.networks", library): [] for library in ("neat", "onnx", "illumap.client.modules")},
     ("illumap.predictor.files", "illumap.workbooks"): ["surrogate"],
     ("illumap.context", "illumap.jobs.queues"): SERVICES[:-1],
     ("illumap.store.database", "alembic"): SERVICES[:-1],

@@ -76,6 +76,14 @@ def test_a_column_of_ids_is_no_input_unless_it_is_named():
         read(table, ignore=["index", "floors"])
 
 
+def test_rows_with_gaps_and_a_column_of_remarks_are_left_out_and_counted():
+    lines = [*CLEAN.splitlines()[1:] * 2, "A4,?,oak,1", "A5,1,,2,redo", "A6,NA,elm,,redo"]
+    layout, rows = read("\n".join(["name,span,wood,load,notes", *lines]), ignore="name")
+    assert (layout.ignored, layout.skipped, layout.gaps) == (["notes"], 3, {"span": 2, "wood": 1, "load": 1})
+    assert layout.categories == {"wood": ["oak", "pine"]}
+    assert np.hstack(rows[:2]).tolist() == np.hstack(read(CLEAN)[1][:2]).tolist() * 2
+
+
 def far_header():
     with zipfile.ZipFile(file := io.BytesIO(), "w") as archive, archive.open("x.npy", "w") as array:
         np.lib.format.write_array_header_1_0(array, {"descr": "<f8", "fortran_order": False, "shape": (10**6, 10**6)})
@@ -92,9 +100,7 @@ def pickled():
 @pytest.mark.parametrize(
     ("name", "data", "cause"),
     [
-        ("a.csv", CLEAN.replace("2,pine", ",pine"), "row 3, column 'span' is empty"),
-        ("a.csv", CLEAN.replace("900", "NaN"), "row 3, column 'load' is empty or NaN"),
-        ("a.csv", CLEAN.replace("pine", ""), "row 3, column 'wood' is empty"),
+        ("a.csv", CLEAN.replace("2,pine", ",pine").replace("1200", "NaN"), "row 2, column 'load' is empty or NaN"),
         ("a.csv", CLEAN.replace("2,pine", "two,pine"), "line 3: 'span' is 'two'"),
         ("a.csv", "a,load\n5 kg,1\n6 kg,2\n", "row 2, column 'a' is '5 kg', which is not a plain number"),
         ("a.csv", "a,load\n2024-05-01,1\n2024-05-02,2\n", "not a plain number"),
@@ -106,7 +112,6 @@ def pickled():
         ("a.csv", "load\n1\n", "no column is left"),
         ("a.xls", b"", "save it as .xlsx"),
         ("a.xlsx", CLEAN, "can't be read .*not a zip file"),
-        ("a.xlsx", workbook(A=[*ROWS, ["A4", None, "oak", 1]]), "row 5, column 'span' is empty"),
         ("a.xlsx", workbook(A=[*ROWS, ["A4", "1,500", "oak", 1]]), "row 5: 'span' is '1,500'"),
         ("a.xlsx", workbook(A=ROWS, B=ROWS), "sheet: the sheets"),
         ("a.xlsx", workbook(A={"A1": "load", "XFD1048576": 1}), "span more than"),
@@ -132,16 +137,17 @@ def test_the_commands_fit_judge_and_predict(tmp_path, monkeypatch):
     rows = [(span, wood) for span in np.linspace(1, 4, 12) for wood in ("oak", "=pine")]
     lines = [f"{span},{wood},{(900 if wood == 'oak' else 500) / span}" for span, wood in rows]
     (tmp_path / "beams.csv").write_text("\n".join(["span,wood,load", *lines]))
-    (tmp_path / "new.csv").write_text("note;Wood;span\n@home;oak;2,5\nlong;=pine;9\n")
+    (tmp_path / "new.csv").write_text("note;Wood;span\n@home;oak;2,5\nlost;oak;\nlong;=pine;9\n")
 
     fitted = CliRunner().invoke(app, ["fit", "beams.csv", "--target", "load", "--log"], catch_exceptions=False)
     assert "tau 1.00" in fitted.output
     assert (tmp_path / "model.png").read_bytes().startswith(b"\x89PNG")
     CliRunner().invoke(app, ["predict", "model.npz", "new.csv"], catch_exceptions=False)
-    near, far = csv.DictReader((tmp_path / "predictions.csv").read_text("utf-8-sig").splitlines())
+    near, gap, far = csv.DictReader((tmp_path / "predictions.csv").read_text("utf-8-sig").splitlines())
     assert float(near["predicted_load"]) == pytest.approx(360, rel=1e-3)
     assert float(near["predicted_load"]) == load_model("model.npz").predict([[2.5, "oak"], [9, "=pine"]]).mean[0]
     assert (near["note"], near["span"], near["outside"]) == ("'@home", "2.5", "false")
+    assert (gap["note"], gap["predicted_load"], gap["outside"]) == ("lost", "", "")
     assert (far["wood"], far["outside"]) == ("'=pine", "true")
 
     for arguments, cause in [

@@ -138,6 +138,19 @@ def test_every_form_of_the_same_rows_gives_the_same_predictions(client, tmp_path
     assert client.predict(model.id, asked[["b", "a"]]) == client.predict(model.id, query) == expected
 
 
+def test_a_data_frame_is_read_as_its_file_would_be(client):
+    x, y = noisy(30, 6)
+    table = pd.DataFrame({"id": range(30), "name": [f"S{i}" for i in range(30)], "a": x[:, 0], "b": x[:, 1], "lift": y})
+    whole, apart = (
+        client.fit(table, target="lift").result,
+        client.fit(x=table.drop(columns="lift"), y=table.lift).result,
+    )
+    assert whole == apart
+    assert (whole.inputs, whole.targets, whole.ignored) == (["a", "b"], ["lift"], ["id", "name"])
+    with pytest.warns(UserWarning, match="Left out 2 .* 2 in 'lift'"):
+        client.fit(table.assign(lift=table.lift[2:]), target="lift")
+
+
 @pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)  # the other tests use SQLite
 def test_several_targets_and_categories_predict_the_same_online_offline_and_after_a_restart(database_url, tmp_path):
     rng = np.random.default_rng(0)

@@ -49,7 +49,7 @@ def fit(
 
 @app.command()
 def predict(
-    model: Annotated[Path, typer.Argument(help="The file from `illumap fit`, or a downloaded model.")],
+    model: Annotated[Path, typer.Argument(help="From `illumap fit` or `illumap evolve`, or a downloaded model.")],
     table: Annotated[Path, typer.Argument(help="A CSV or .xlsx table with the model's inputs, or an .npz with x.")],
     sheet: Sheet = None,
     out: Annotated[Path, typer.Option(help="The table with its predictions; - prints it.")] = Path("predictions.csv"),

@@ -2,7 +2,7 @@
 
 import csv
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any
@@ -10,14 +10,16 @@ from typing import Any
 import psutil
 from pydantic import ValidationError
 
-from illumap.arrays import Floats
 from illumap.contracts.models import Fit, ModelForm, Output
 from illumap.errors import Refusal, refusal_of
 from illumap.predictor import reading
 from illumap.predictor.files import File
 from illumap.predictor.predictor import Predicted, Predictor, saved
+from illumap.predictor.roles import gaps, without_marks
 from illumap.tabular import Table, as_text
 from illumap.workbooks import cell_text
+
+Columns = Mapping[str, Iterable[Any]]
 
 
 def fit_table(path: Path, *, out: Path, judged: bool, fields: dict[str, Any]) -> None:
@@ -40,7 +42,9 @@ def fit_table(path: Path, *, out: Path, judged: bool, fields: dict[str, Any]) ->
     if fit.categories:
         print("Categories:", ", ".join(f"{name} ({len(choices)})" for name, choices in fit.categories.items()))
     if fit.ignored:
-        print("Left out as names or ids:", ", ".join(fit.ignored))
+        print("Left out as names, ids or mostly empty:", ", ".join(fit.ignored))
+    if fit.skipped:
+        print(fit.gaps_in_words)
     for name, output in zip(fit.targets, fit.outputs, strict=True):
         print(f"{name}: {_described(output)}", flush=True)
     if not judged:
@@ -64,30 +68,57 @@ def predict_table(model: Path, path: Path, *, sheet: str | None, out: Path) -> N
         raise Refusal("predictions are written as CSV, which Excel opens; end the name in .csv", field="--out")
     if not (printed := out == Path("-")):
         _prepare(out, model, path)
-    predictor = Predictor.load(model)
-    x, table = reading.query_from_file(predictor.fit, File(path.name, path.read_bytes(), sheet))
-    predicted = predictor.at(x)
-    columns = dict(_predictions(predictor.fit, predicted))
-    if table is not None:
-        columns = {name: cells for name, cells in _given(predictor.fit, x, table) if name not in columns} | columns
+    file = File(path.name, path.read_bytes(), sheet)
+    columns, remark = _by_network(model, file) if model.suffix.lower() == ".onnx" else _by_model(model, file)
     # With the byte order mark, Excel reads names that are not ASCII.
-    with nullcontext(sys.stdout) if printed else out.open("w", encoding="utf-8-sig", newline="") as file:
-        writer = csv.writer(file, lineterminator="\n")
+    with nullcontext(sys.stdout) if printed else out.open("w", encoding="utf-8-sig", newline="") as written:
+        writer = csv.writer(written, lineterminator="\n")
         writer.writerow(map(as_text, columns))
         writer.writerows(zip(*columns.values(), strict=True))
-    outside = f"{predicted.outside.sum():,} outside the training data"
-    print(f"Predicted {_counted(len(x), 'row')}, {outside}{'' if printed else f', and wrote {out}'}.", file=sys.stderr)
+    print(f"Predicted {remark}{'' if printed else f', and wrote {out}'}.", file=sys.stderr)
 
 
-def _given(fit: Fit, x: Floats, table: Table) -> Iterator[tuple[str, list[Any]]]:
-    """The table's own columns, with numbers spelt like the predictions."""
-    numbers = {name: i for i, name in enumerate(fit.inputs) if name not in fit.categories}
+def _by_model(path: Path, file: File) -> tuple[Columns, str]:
+    """The columns to write, and what is to be said of them. A row with a gap gets no prediction."""
+    fit, given, skipped = (predictor := Predictor.load(path)).fit, {}, set[int]()
+    if file.is_arrays:
+        x = reading.query_from_file(fit, file)
+    else:
+        table = without_marks(file.table(fit.inputs))
+        skipped = {place for name in fit.inputs for place in gaps(table, name, is_label=name in fit.categories)}
+        x = reading.query_from_table(fit, table.without(skipped) if 0 < len(skipped) < len(table.lines) else table)
+        given = dict(_given(table, [name for name in fit.inputs if name not in fit.categories], fit.targets))
+    columns = dict(_predictions(fit, predicted := predictor.at(x)))
+    remark = f"{_counted(len(x), 'row')}, {predicted.outside.sum():,} outside the training data"
+    if skipped:
+        remark += f", but not {_counted(len(skipped), 'row')} with a gap"
+        for name, cells in columns.items():
+            left = iter(cells)
+            columns[name] = ["" if place in skipped else next(left) for place in range(len(x) + len(skipped))]
+    return _beside(given, columns), remark
+
+
+def _by_network(path: Path, file: File) -> tuple[Columns, str]:
+    from illumap.cli.networks import Evolved
+
+    encoding = (network := Evolved(path)).encoding
+    table = without_marks(file.table([column.name for column in encoding.columns]))
+    columns = network.predict(table)
+    return _beside(dict(_given(table, network.numeric, [encoding.target])), columns), _counted(len(table.lines), "row")
+
+
+def _beside(given: Columns, predicted: Columns) -> Columns:
+    return {name: cells for name, cells in given.items() if name not in predicted} | dict(predicted)
+
+
+def _given(table: Table, inputs: list[str], targets: list[str]) -> Iterator[tuple[str, Iterable[str]]]:
+    """The table's own columns. The numbers of these inputs and targets are spelt like the predictions."""
+    numbers = table.numbers(inputs)
+    for name in table.columns.keys() & targets:
+        with suppress(Refusal):
+            numbers |= table.numbers([name])
     for name, cells in table.columns.items():
-        column = list(map(cell_text, x[:, numbers[name]].tolist()) if name in numbers else map(as_text, cells))
-        if name in fit.targets:
-            with suppress(Refusal):
-                column = list(map(cell_text, table.numbers([name])[name]))
-        yield name, column
+        yield name, map(cell_text, numbers[name]) if name in numbers else map(as_text, cells)
 
 
 def _predictions(fit: Fit, predicted: Predicted) -> Iterator[tuple[str, list[Any]]]:

@@ -42,7 +42,7 @@ def _scatter(ax: Axes, name: str, y: Floats, held_out: Floats, *, log: bool) -> 
     y, (mean, low, high) = y[shown], held_out[shown].T
     inside, size = (low <= y) & (y <= high), 14 if len(y) < 300 else 5
     ax.scatter(y[inside], mean[inside], size, INSIDE, linewidths=0, label="within its 95% interval", zorder=3)
-    ax.scatter(y[~inside], mean[~inside], size, OUTSIDE, marker="D", linewidths=0, label="outside it", zorder=3)
+    ax.scatter(y[~inside], mean[~inside], size, OUTSIDE, marker="D", linewidths=0, label="missed by it", zorder=3)
     if log:
         ax.set(xscale="log", yscale="log")
     ax.update_datalim(np.column_stack([y, y]))
@@ -60,7 +60,7 @@ def _bars(ax: Axes, score: Score) -> None:
     ax.set_yticks(range(len(top)), [_short(name) for name, _ in top])
     ax.set(xlabel="relevance, %", xlim=(0, None), ylim=(max(len(top), 5) - 0.5, -0.5))
     if len(score.relevance) > BARS:
-        ax.set_title(f"the first {BARS} of {len(score.relevance):,} inputs", fontsize=9)
+        ax.set_title(f"the {BARS} most relevant of {len(score.relevance):,} inputs", fontsize=9)
 
 
 def _short(name: str) -> str:

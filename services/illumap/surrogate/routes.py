@@ -25,8 +25,7 @@ from illumap.errors import Refusal
 from illumap.predictor import reading
 from illumap.predictor.files import TABLES
 from illumap.store.database import Row
-from illumap.store.records import find
-from illumap.store.tables import idempotency_keys, judgements, models
+from illumap.store.tables import judgements, models
 from illumap.surrogate import submitting
 from illumap.surrogate.bodies import json_as
 from illumap.surrogate.phenotypes import inputs_of
@@ -34,7 +33,7 @@ from illumap.surrogate.training import training_of
 from illumap.web.app import context
 from illumap.web.bodies import has_file, takes
 from illumap.web.openapi import file_of
-from illumap.web.replies import attachment, awaited, done, next_path
+from illumap.web.replies import attachment, awaited, deleted, done, next_path
 from illumap.web.tables import form_as
 
 blueprint = APIBlueprint("surrogate", __name__, tag="Models")
@@ -85,11 +84,7 @@ def read(id: str, query: Wait) -> Model:
 @blueprint.output({}, 204)
 def delete(id: str) -> str:
     """Delete a model, with its rows and its judgement"""
-    find(context().store, models, id)
-    with context().store.begin() as connection:
-        connection.execute(idempotency_keys.delete().where(idempotency_keys.c.target == id))
-        connection.execute(models.delete().where(models.c.id == id))
-    return ""
+    return deleted(models, id)
 
 
 @blueprint.post("/models/<id>/predict")
@@ -102,7 +97,7 @@ def predict(id: str) -> Response:
     done(models, id)
     predictor = predictor_of(context().store, id)
     if has_file():
-        x = reading.query_from_file(predictor.fit, form_as(Sheet)[1])[0]
+        x = reading.query_from_file(predictor.fit, form_as(Sheet)[1])
     else:
         x = reading.query_from_arrays(
             predictor.fit, inputs_of(json_as(Query), predictor.fit.probes, like=predictor.fit)[0]

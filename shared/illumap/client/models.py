@@ -1,13 +1,15 @@
 """The client's calls for models."""
 
-from collections.abc import Iterator
+import warnings
+from collections.abc import Iterator, Mapping
+from numbers import Number
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic import BaseModel
 
 from illumap.client.networks import described
-from illumap.client.phenotypes import PhenotypeCalls, id_of
+from illumap.client.phenotypes import PhenotypeCalls, file_of, id_of
 from illumap.client.transport import result_of
 from illumap.contracts.base import Job
 from illumap.contracts.models import Judgement, Model, ModelForm, Models, Prediction, Verdict
@@ -34,11 +36,18 @@ class ModelCalls(PhenotypeCalls):
     and `networks` or a `phenotype_set` give their phenotypes.
     """
 
-    def fit(self, **request: Any) -> Model:
-        """Waits for the fit, but not for its judgement."""
-        return self._fitted(self.start_fit(**request))
+    def fit(self, file: Any = None, **request: Any) -> Model:
+        """Waits for the fit, but not for its judgement. A data frame with a `target` serves as the file."""
+        model = self._fitted(self.start_fit(file, **request))
+        if model.result and model.result.skipped:
+            warnings.warn(model.result.gaps_in_words, stacklevel=2)
+        return model
 
-    def start_fit(self, **request: Any) -> Model:
+    def start_fit(self, file: Any = None, **request: Any) -> Model:
+        if file is not None:
+            request["file"] = file
+        if isinstance(name := getattr(request.get("y"), "name", None), str):
+            request.setdefault("target", name)
         if (probes := request.get("probes")) is not None:
             request["probes"] = id_of(probes if isinstance(probes, ProbeSet | str) else self.make_probes(rows=probes))
         return self._post_rows(Model, "/v1/models", request)
@@ -57,7 +66,8 @@ class ModelCalls(PhenotypeCalls):
         self._http.send("DELETE", f"/v1/models/{id}")
 
     def predict(self, id: str, x: Any = None, **request: Any) -> Prediction:
-        rows = request if x is None else {"x": x, **request}
+        """`x` is rows, networks or a file's path."""
+        rows = request if x is None else {_field_of(x): x, **request}
         return self._post_rows(Prediction, f"/v1/models/{id}/predict", rows, id)
 
     def judgement(self, id: str) -> Verdict:
@@ -87,14 +97,23 @@ class ModelCalls(PhenotypeCalls):
             request["networks"] = described(request["networks"], probes)
         if "phenotype_set" in request:
             request["phenotype_set"] = self._sampled(request["phenotype_set"])
-        if (name := request.pop("file", None)) is not None:
-            file = (Path(name).name, Path(name).read_bytes())
+        if (table := request.pop("file", None)) is not None:
+            file = file_of(table)
         elif data := _binary(request):
             file, request = ("rows.npz", data), {name: value for name, value in request.items() if name not in ARRAYS}
         else:
             frames = {name: rows.to_dict("records") for name, rows in request.items() if hasattr(rows, "columns")}
             return self._http.call(reply, "POST", path, request | frames)
         return self._http.call(reply, "POST", path, files={"file": file}, form=request)
+
+
+def _field_of(x: Any) -> str:
+    if isinstance(x, str | Path):
+        return "file"
+    first = x[0] if isinstance(x, list | tuple) and x else []
+    if isinstance(first, Mapping):
+        return "networks" if isinstance(first.get("layers") or first.get("connections"), list) else "x"
+    return "x" if isinstance(first, list | tuple | Number | str | None) or hasattr(first, "__array__") else "networks"
 
 
 def _binary(request: dict[str, Any]) -> bytes | None:

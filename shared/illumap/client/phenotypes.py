@@ -22,10 +22,9 @@ class PhenotypeCalls:
     _http: Transport
 
     def make_probes(self, **request: Any) -> ProbeSet:
-        """`file` is the path of a CSV, .xlsx or .npz file."""
-        if (name := request.pop("file", None)) is not None:
-            file = (Path(name).name, Path(name).read_bytes())
-            return self._http.call(ProbeSet, "POST", "/v1/probes", files={"file": file}, form=request)
+        """`file` is the path of a CSV, .xlsx or .npz file, or a data frame."""
+        if (table := request.pop("file", None)) is not None:
+            return self._http.call(ProbeSet, "POST", "/v1/probes", files={"file": file_of(table)}, form=request)
 
         def rows() -> "Floats":
             states = [state for trajectory in request.get("trajectories", []) for state in trajectory]
@@ -114,6 +113,15 @@ class PhenotypeCalls:
         import numpy as np
 
         return np.load(io.BytesIO(self._http.send(method, path, body, format="npy")), allow_pickle=False)
+
+
+def file_of(table: Any) -> tuple[str, bytes]:
+    """The name and content of a data frame, or of the file at a path."""
+    if hasattr(table, "to_csv"):
+        return "table.csv", table.to_csv(index=False).encode()
+    if not isinstance(table, str | Path):
+        raise Refusal("give a file's path or a data frame; rows go by their field's name", field="file")
+    return Path(table).name, Path(table).read_bytes()
 
 
 def id_of(stored: ProbeSet | PhenotypeSet | str) -> str:

@@ -210,9 +210,16 @@ class Layout(Reply):
     categories: dict[str, list[str]] = Field({}, description="The choices of each input that is not a number.")
     nested: bool = Field(False, description="A row's targets are a list, as are its predictions.")
     y_std: list[str] | None = Field(None, description="If the noise was given: the names of its columns.")
-    ignored: list[str] = Field([], description="Columns of names or ids, in which hardly a value repeats.")
+    ignored: list[str] = Field([], description="Columns that were left out unasked: names, ids, or mostly empty.")
+    skipped: int = Field(0, description="A table's rows that were left out for their gaps.")
+    gaps: dict[str, int] = Field({}, description="How many of those gaps each column has.")
     parameters: list[dict[str, Any]] | None = Field(None, description="A study's, which scale numbers to 0..1.")
     probes: str | None = Field(None, description="If the rows are phenotypes: their probe set.")
+
+    @property
+    def gaps_in_words(self) -> str:
+        columns = ", ".join(f"{count:,} in {name!r}" for name, count in list(self.gaps.items())[:12])
+        return f"Left out {self.skipped:,} of the table's rows for their gaps: {columns}."
 
     @property
     def layout(self) -> "Layout":

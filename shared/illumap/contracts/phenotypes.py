@@ -88,11 +88,15 @@ class ProbeRequest(Thinning):
         return self
 
 
-class ProbeSet(Reply):
+class Header(Reply):
+    names: list[str] | None = Field(None, description="Of the inputs, if they came from a table.")
+    categories: dict[str, list[str]] = Field({}, description="The texts of a column, whose rows hold their indices.")
+
+
+class ProbeSet(Header):
     id: str
     count: int
     inputs: int
-    names: list[str] | None = Field(None, description="Of the inputs, if they came from a table.")
 
 
 class ProbeSets(Page):

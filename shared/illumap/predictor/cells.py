@@ -10,11 +10,9 @@ from illumap.arrays import Floats
 from illumap.contracts.base import MAX_MAGNITUDE
 from illumap.contracts.models import MAX_CATEGORIES, MAX_COLUMNS, MAX_TABLE_CELLS, MAX_TABLE_ROWS, MAX_TEXT_CELLS
 from illumap.errors import Refusal
-from illumap.predictor.roles import filled
+from illumap.predictor.roles import NO_CHOICE, filled
 from illumap.tabular import Table, folded, matcher
 from illumap.workbooks import cell_text
-
-NO_CHOICE = ("", "nan", "#n/a")  # "None" and "NA" may well be a category's choices
 
 _QUANTITY = re.compile(r"[(<>~+\-−]?[$€£¥]? ?[+\-−]?[.,]?\d")
 

@@ -1,6 +1,6 @@
 """A model's rows and its queries, from a request's lists, from arrays or from a file."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from illumap.contracts.models import MAX_COLUMNS, MAX_TARGETS, Columns, Layout, 
 from illumap.errors import Refusal
 from illumap.predictor.cells import Cells, listed
 from illumap.predictor.files import File
-from illumap.predictor.roles import NAMES, NO_INPUTS, check_distinct, is_id
+from illumap.predictor.roles import NAMES, NO_INPUTS, check_distinct, gaps, is_id, is_id_name, is_sparse, without_marks
 from illumap.predictor.rows import Rows
 from illumap.tabular import Table, matcher
 
@@ -18,10 +18,11 @@ from illumap.tabular import Table, matcher
 def from_arrays(x: Any, y: Any, y_std: Any, columns: Columns, *, log: bool) -> tuple[Layout, Rows]:
     check_distinct(columns.inputs or [], "inputs")
     check_distinct(columns.target or [], "target")
-    inputs = Cells.of(x, columns.inputs, field="x", text=bool(columns.categories))
+    names = list(x[0]) if isinstance(x, list) and x and isinstance(x[0], Mapping) and not columns.inputs else []
+    inputs = Cells.of(x, columns.inputs, field="x", text=bool(columns.categories) or any(map(is_id_name, names)))
     nested = _is_nested(y)
     targets = _targets(y, columns.target or (None if nested else ["y"]), "y", inputs.rows)
-    layout = _layout(inputs, inputs.names, targets.names, columns.categories, may_ignore=False)
+    layout = _layout(inputs, inputs.names, targets.names, columns.categories, may_ignore=bool(names))
     layout.nested, layout.y_std = nested, None if y_std is None else [f"{name}_std" for name in layout.targets]
     return layout, _rows(layout, inputs, targets, _stds(y_std, layout, inputs.rows), log=log)
 
@@ -38,12 +39,20 @@ def from_file(file: File, form: ModelForm) -> tuple[Layout, Rows]:
         raise Refusal("name one column for each target", field="y_std")
     not_inputs = [*form.target, *dict.fromkeys(form.y_std or []), *form.ignore]
     check_distinct(named := [*not_inputs, *(form.inputs or [])])
-    cells = Cells(file.table(list(dict.fromkeys([*named, *form.categories]))), field="file")
+    table = without_marks(file.table(list(dict.fromkeys([*named, *form.categories]))))
+    cells = Cells(table, field="file")
     if texts := [name for name in form.target if cells.is_text(name)]:
         raise Refusal(f"{texts[0]!r} holds text, and a model predicts numbers; choose another column", field="target")
     inputs = form.inputs or [name for name in cells.names if name not in not_inputs]
     layout = _layout(cells, inputs, form.target, form.categories, may_ignore=not form.inputs)
     layout.nested, layout.y_std = len(form.target) > 1, form.y_std
+    used = [*layout.inputs, *form.target, *(form.y_std or [])]
+    missing = {name: places for name in used if (places := gaps(table, name, is_label=name in layout.categories))}
+    # Where most rows have gaps, the user must choose between rows and columns.
+    if 0 < len(skipped := set().union(*missing.values())) <= cells.rows / 2:
+        cells = Cells(table.without(skipped), field="file")
+        layout.categories = {name: cells.choices(name) for name in layout.categories}
+        layout.skipped, layout.gaps = len(skipped), {name: len(places) for name, places in missing.items()}
     return layout, _rows(layout, cells, cells, cells, log=form.log)
 
 
@@ -69,11 +78,14 @@ def query_from_arrays(layout: Layout, x: Any) -> Floats:
     return _read(layout, Cells.of(x, layout.inputs, field="x", text=bool(layout.categories)))[0]
 
 
-def query_from_file(layout: Layout, file: File) -> tuple[Floats, Table | None]:
+def query_from_file(layout: Layout, file: File) -> Floats:
     if file.is_arrays:
-        return query_from_arrays(layout, file.arrays(["x"])["x"]), None
-    table = file.table(layout.inputs)
-    return _read(layout, Cells(table, field="file"))[0], table
+        return query_from_arrays(layout, file.arrays(["x"])["x"])
+    return query_from_table(layout, file.table(layout.inputs))
+
+
+def query_from_table(layout: Layout, table: Table) -> Floats:
+    return _read(layout, Cells(table, field="file"))[0]
 
 
 def _layout(cells: Cells, inputs: list[str], targets: list[str], labels: list[str], *, may_ignore: bool) -> Layout:
@@ -83,9 +95,9 @@ def _layout(cells: Cells, inputs: list[str], targets: list[str], labels: list[st
     if strays := [name for name in labels if name_of(name) is None]:
         raise Refusal(f"{strays[0]!r} is not among the inputs: {listed(inputs)}", field="categories")
     forced = set(map(name_of, labels))
-    columns = cells.source.columns if may_ignore and isinstance(cells.source, Table) else {}
-    optional = [name for name in inputs if name in columns and name not in forced]
-    ignored = [name for name in optional if is_id(name, columns[name])]
+    optional, ignored = [name for name in inputs if may_ignore and name not in forced], []
+    if isinstance(table := cells.source, Table):
+        ignored = [name for name in optional if is_id(name, table.columns[name]) or is_sparse(table, name)]
     inputs = [name for name in inputs if name not in ignored]
     categories = {name: cells.choices(name) for name in inputs if name in forced or cells.is_text(name)}
     if len(inputs) > len(categories):

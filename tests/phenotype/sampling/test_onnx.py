@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
@@ -12,6 +13,7 @@ from illumap.contracts.networks import Onnx
 from illumap.errors import Refusal
 from illumap.phenotype import extras
 from illumap.phenotype.networks import onnx as running
+from illumap.phenotype.networks.probes import Probes
 from support import problem
 
 onnx = pytest.importorskip("onnx")
@@ -46,6 +48,26 @@ def test_several_inputs_share_a_probe_and_one_output_is_chosen(client):
     assert_allclose(client.phenotypes([network], PROBES)[0], expected.ravel(), atol=1e-5)
     with pytest.raises(Refusal, match="takes 6 numbers in 2 inputs, but a probe has 5"):
         client.phenotypes([network], PROBES[:, :5])
+
+
+def test_named_inputs_take_the_columns_of_their_names_even_of_text(client):
+    labels = {"keys_strings": ["oak", "ash"], "values_floats": [10.0, 20.0], "domain": "ai.onnx.ml"}
+    nodes = [helper.make_node("Sub", ["a", "b"], ["d"]), helper.make_node("LabelEncoder", ["wood"], ["w"], **labels)]
+    inputs = [value("a", ["n"]), value("b", ["n"]), value("wood", ["n"], onnx.TensorProto.STRING)]
+    graph = helper.make_graph([*nodes, helper.make_node("Mul", ["d", "w"], ["y"])], "g", inputs, [value("y")])
+    network = helper.make_model(
+        graph, opset_imports=[helper.make_opsetid("", 15), helper.make_opsetid("ai.onnx.ml", 2)]
+    )
+    table = pd.DataFrame({"wood": ["oak", "ash"], "B": [1, 2], "other": [0, 0], "a": [4, 7]})
+    probes = client.make_probes(file=table)
+    assert client.phenotypes([network], probes).tolist() == [[30, 100]]
+    assert client.set_phenotypes(client.start_phenotype_set([network], probes)).tolist() == [[30, 100]]
+    with pytest.raises(Refusal, match="by name, and the probes have no column 'b'"):
+        client.phenotypes([network], client.make_probes(file=table, ignore="B"))
+    with pytest.raises(Refusal, match=r"'wood' is a tensor\(string\), but the probes give it floats"):
+        client.phenotypes([network], [[1, 2, 3]])
+    with pytest.raises(Refusal, match="'wood' holds text, but no input has its name"):
+        client.phenotypes([model(("n", 4))], probes)
 
 
 def test_a_torch_export_agrees_with_torch_and_onnxruntime_and_its_weights_are_put_inside(server, client, tmp_path):
@@ -112,7 +134,7 @@ def test_pickles_are_refused_with_the_export_to_use(server, client, tmp_path):
 
 def test_a_network_that_takes_too_long_or_too_much_is_ended():
     def run(network, **limits):
-        return running.run(Onnx(data=base64.b64encode(network.SerializeToString())), PROBES[:1], **limits)
+        return running.run(Onnx(data=base64.b64encode(network.SerializeToString())), Probes(PROBES[:1]), **limits)
 
     nodes = [helper.make_node("ReduceSum", ["x"], ["s"]), helper.make_node("Expand", ["s", "size"], ["m0"])]
     nodes += [helper.make_node("MatMul", [f"m{i}", "m0"], [f"m{i + 1}"]) for i in range(500)]
@@ -130,4 +152,4 @@ def test_the_service_starts_without_the_extra_and_says_how_to_install_it(monkeyp
     assert subprocess.check_output([sys.executable, "-c", code]).strip() == b""
     monkeypatch.setattr(extras, "find_spec", lambda _: None)
     with pytest.raises(Refusal, match=r'pip install "\.\[neural\]"'):
-        running.run(Onnx(data=b""), PROBES)
+        running.run(Onnx(data=b""), Probes(PROBES))

@@ -10,6 +10,7 @@ from illumap.arrays import pack
 from illumap.context import Context
 from illumap.errors import Refusal
 from illumap.jobs.job import Job
+from illumap.phenotype.networks.probes import Probes
 from illumap.phenotype.sampling import jobs, records
 from illumap.settings import Settings
 from illumap.store.records import find
@@ -85,7 +86,7 @@ def test_a_job_that_fails_says_why(client):
 def test_both_databases_keep_probes_and_phenotypes(database_url):
     store = Context(Settings(database_url=database_url)).store
     with store.begin() as connection:
-        (probes,) = {records.save_probes(connection, np.array([[1.0], [2]])) for _ in range(2)}
+        (probes,) = {records.save_probes(connection, Probes(np.array([[1.0], [2]]))) for _ in range(2)}
         connection.execute(phenotype_sets.insert().values(id="a", created=0, probes=probes))
         connection.execute(phenotype_data.insert().values(id="a", data=json.dumps([chain([[3]])]).encode()))
     jobs.sample_set(Job(store, phenotype_sets, "a", 0))
@@ -135,10 +136,11 @@ def test_one_model_serves_networks_of_different_shapes(server, client, mlp, rng)
     model = client.fit(networks=known, probes=probes, y=loss(known), kind="kpls")
     assert model.result.probes == probes.id
     predicted = client.predict(model.id, networks=new).mean
+    assert client.predict(model.id, new).mean == predicted
     assert kendalltau(predicted, loss(new)).statistic > 0.8
     assert_allclose(client.predict(model.id, client.phenotypes(new, probes)).mean, predicted)
     assert_allclose(client.predict(model.id, phenotype_set=client.start_phenotype_set(new, probes)).mean, predicted)
-    assert client.predict(model.id, networks=[lambda x: x[:, 0]]).mean[0] < np.quantile(loss(known), 0.1)
+    assert client.predict(model.id, [lambda x: x[:, 0]]).mean[0] < np.quantile(loss(known), 0.1)
     stored = client.start_phenotype_set(known, probes)
     assert client.fit(phenotype_set=stored, y=loss(known), kind="kpls").id == model.id
     grown = client.add_to_model(model.id, networks=new, y=loss(new)).result

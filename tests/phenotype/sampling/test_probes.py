@@ -18,14 +18,14 @@ def test_drawn_probes_fill_their_box_and_are_the_same_every_time(client):
     assert sobol in client.probe_sets()
 
 
-def test_a_tables_rows_are_probes_however_it_was_saved(client, tmp_path):
+def test_a_tables_rows_are_probes_however_it_was_saved(client, mlp, tmp_path):
     (tmp_path / "a.csv").write_text("kind,b,a\nx,0.5,1\ny,-2,3\n")
     (tmp_path / "b.csv").write_bytes("\ufeffkind;b;a\r\nx;0,5;1\r\n\r\ny;-2;3\r\n".encode())
     probes = client.make_probes(file=tmp_path / "a.csv", ignore="kind")
     assert probes == client.make_probes(file=tmp_path / "b.csv", inputs=["b", "a"])
     assert (probes.names, client.probe_rows(probes).tolist()) == (["b", "a"], [[0.5, 1], [-2, 3]])
     with pytest.raises(Refusal, match="'kind' holds text"):
-        client.make_probes(file=tmp_path / "a.csv")
+        client.phenotypes([mlp(3, 1)], client.make_probes(file=tmp_path / "a.csv"))
 
 
 def test_thinned_trajectories_keep_the_distances_of_other_networks(client, mlp, rng):

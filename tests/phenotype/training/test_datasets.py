@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from illumap import dcgp
+from illumap.cli.tables import predict_table
 from illumap.contracts.evolution import DatasetForm, Grid
 from illumap.errors import Refusal
 from illumap.phenotype.training import sgd
@@ -24,6 +25,7 @@ def messy(rows=120):
             "prediction": np.where(rng.random(rows) < 0.2, np.nan, rng.normal(size=rows).round(3)),
             "t0": rng.choice(["oak", "Oak", "ash", "élm", ""], rows),
             "same": 1.5,
+            "remark": np.resize(["", "", "redo", "", "wet"], rows),
             "serial": np.arange(rows) + 0.5,
             "kind": ["rare", *rng.choice(["a", "b"], rows - 1)],
         }
@@ -40,7 +42,10 @@ def test_a_messy_table_is_read_alike_however_it_is_saved():
     frame.loc[[5, 6], "kind"] = ""
     contents, rows = read(frame, target="kind", ignore="cost")
     columns = {column.name: column for column in contents.encoding.columns}
-    assert (list(columns), list(contents.ignored)) == (["time", "prediction", "t0", "serial"], ["Id", "name", "same"])
+    assert (list(columns), list(contents.ignored)) == (
+        ["time", "prediction", "t0", "serial"],
+        ["remark", "Id", "name", "same"],
+    )
     assert [set(spellings) for spellings in columns["t0"].choices] == [{"ash"}, {"oak", "Oak"}, {"élm"}]
     assert (contents.encoding.classes, contents.unlabelled, rows.shape) == (["a", "b", "rare"], 2, (118, 8))
     assert columns["prediction"].flagged
@@ -135,3 +140,26 @@ def test_onnx_on_raw_rows_equals_the_trainer_on_encoded_ones(target):
             assert (prediction == np.array(encoding.classes)[shares[0].argmax(axis=1)]).all()
         else:
             np.testing.assert_allclose((prediction - encoding.centre) / encoding.scale, z[:, 0], atol=1e-5)
+
+
+@pytest.mark.parametrize("target", ["kind", "cost"])
+def test_the_command_predicts_with_an_evolved_network(target, tmp_path):
+    pytest.importorskip("onnxruntime")
+    from illumap.phenotype.training.export import as_onnx
+
+    contents, rows = read(frame := messy(), target=target, inputs=["serial", "prediction", "t0"])
+    encoding = contents.encoding
+    grid = Grid(inputs=encoding.inputs, outputs=encoding.outputs, rows=5, columns=2, levels_back=2, arity=8)
+    network = dcgp.random(grid, 1, np.random.default_rng(0))
+    (model := tmp_path / "a.onnx").write_bytes(as_onnx(encoding, dcgp.describe(grid, network, softmax=False)))
+    frame.assign(t0=frame.t0.str.swapcase()).to_csv(path := tmp_path / "a.csv", sep=";", decimal=",", index=False)
+    predict_table(model, path, sheet=None, out=tmp_path / "out.csv")
+    written, z = pd.read_csv(tmp_path / "out.csv"), sgd.outputs(grid, network, rows[rows[:, 0].argsort(), :-1])[0]
+    assert written.serial.equals(frame.serial)
+    if encoding.classes:
+        np.testing.assert_allclose(written.probability_b, np.exp(z[:, 1]) / np.exp(z).sum(axis=1), atol=1e-5)
+    else:
+        np.testing.assert_allclose((written.predicted_cost - encoding.centre) / encoding.scale, z[:, 0], atol=1e-5)
+    model.write_bytes(model.read_bytes()[:-9])
+    with pytest.raises(Refusal, match="not a network that illumap evolved"):
+        predict_table(model, path, sheet=None, out=tmp_path / "out.csv")

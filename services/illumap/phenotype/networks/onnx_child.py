@@ -1,7 +1,7 @@
 """The child process that checks an ONNX file and runs it."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from functools import cache
 from typing import Any
 
@@ -12,9 +12,10 @@ from google.protobuf import message as protobuf  # type: ignore[import-untyped]
 from onnx import helper
 
 from illumap.arrays import Floats, pack, unpack
-from illumap.contracts.phenotypes import MAX_VALUES
+from illumap.contracts.phenotypes import MAX_VALUES, Header
 from illumap.errors import Refusal
 from illumap.isolation import Message, serve
+from illumap.tabular import matcher
 
 DOMAINS = ("", "ai.onnx", "ai.onnx.ml")  # others have operators that read files
 FLOATS = {"tensor(float)": np.float32, "tensor(double)": np.float64, "tensor(float16)": np.float16}
@@ -25,7 +26,7 @@ BATCH = 1024
 def run(request: dict[str, Any], data: bytes) -> Message:
     model, probes = _checked(data[: request["size"]]), unpack(data[request["size"] :], columns=request["inputs"])
     try:
-        outputs = _outputs(_session(_restamped(model)), probes, request["output"])
+        outputs = _outputs(_session(_restamped(model)), probes, Header(**request["header"]), request["output"])
     except Refusal:
         raise
     except Exception as error:  # onnxruntime's errors share no other base
@@ -108,9 +109,19 @@ def _session(model: Any) -> Any:
     )
 
 
-def _outputs(session: Any, probes: Floats, output: str | None) -> Floats:
+def _outputs(session: Any, probes: Floats, header: Header, output: str | None) -> Floats:
     inputs, output = session.get_inputs(), _chosen(session, output)
-    widths = _widths(inputs, probes.shape[1])
+    names, choices, texts = header.names or [], header.categories, {}
+    if named := _named(inputs, names):
+        probes = probes[:, [names.index(name) for name in named.values()]]
+        texts = {own: np.array(choices[name], object) for own, name in named.items() if name in choices}
+    elif choices:
+        raise Refusal(f"the probes' column {next(iter(choices))!r} holds text, but no input has its name")
+    widths = _widths(inputs, probes.shape[1], texts)
+
+    def typed(each: Any, values: Floats) -> Any:
+        return texts[each.name][values.astype(int)] if each.name in texts else values.astype(FLOATS[each.type])
+
     batches, shapes = zip(*map(_layout, (each.shape for each in inputs), widths), strict=True)
     batch = max(batches)
     parts, rows = [], batch or BATCH
@@ -119,7 +130,7 @@ def _outputs(session: Any, probes: Floats, output: str | None) -> Floats:
         fed = np.resize(part, (batch, probes.shape[1])) if batch else part
         columns = zip(inputs, shapes, np.split(fed, np.cumsum(widths)[:-1], axis=1), strict=True)
         with np.errstate(over="ignore"):
-            feed = {each.name: own.astype(FLOATS[each.type]).reshape(shape) for each, shape, own in columns}
+            feed = {each.name: typed(each, own).reshape(shape) for each, shape, own in columns}
         values = session.run([output], feed)[0]
         if not values.size or (len(fed) > 1 and values.shape[:1] != (len(fed),)):
             raise Refusal(f"{len(fed)} probes give an output of the shape {values.shape}; it needs a row for each")
@@ -139,16 +150,32 @@ def _chosen(session: Any, output: str | None) -> str:
     raise Refusal(f"give `output` the name of one of its outputs of numbers: {[name[:80] for name in numeric[:10]]}")
 
 
-def _widths(inputs: list[Any], width: int) -> list[int]:
+def _named(inputs: list[Any], names: list[str]) -> dict[str, str]:
+    """Each input's column, if there are several that take one value each and have the columns' names."""
+    name_of = matcher(names)
+    columns = {each.name: name for each in inputs if (name := name_of(each.name))}
+    if not columns or any(_width(each) > 1 for each in inputs) or (len(inputs) == 1 and inputs[0].type in FLOATS):
+        return {}
+    if missing := [each.name[:80] for each in inputs if each.name not in columns]:
+        raise Refusal(f"this network takes its inputs by name, and the probes have no column {missing[0]!r}")
+    return columns
+
+
+def _widths(inputs: list[Any], width: int, texts: Container[str]) -> list[int]:
     """Several inputs share a probe's numbers in their order."""
-    if others := [each for each in inputs if each.type not in FLOATS]:
-        raise Refusal(f"probes are floats, but the input {others[0].name[:80]!r} is a {others[0].type}")
+    for each in inputs:
+        if not (each.type == "tensor(string)" if each.name in texts else each.type in FLOATS):
+            given = "text" if each.name in texts else "floats; for text, make them from a table with that column"
+            raise Refusal(f"the input {each.name[:80]!r} is a {each.type}, but the probes give it {given}")
     if len(inputs) == 1:
         return [width]
-    widths = [math.prod(size for size in each.shape[1:] if isinstance(size, int)) for each in inputs]
-    if sum(widths) != width:
+    if sum(widths := list(map(_width, inputs))) != width:
         raise Refusal(f"this network takes {sum(widths)} numbers in {len(inputs)} inputs, but a probe has {width}")
     return widths
+
+
+def _width(each: Any) -> int:
+    return math.prod(size for size in each.shape[1:] if isinstance(size, int))
 
 
 def _layout(declared: list[Any], width: int) -> tuple[int, list[int]]:

@@ -16,6 +16,7 @@ from illumap.contracts.networks import Computed, Dcgpann, Mlp, Network, Onnx, Po
 from illumap.contracts.phenotypes import MAX_VALUES
 from illumap.errors import Refusal
 from illumap.phenotype.networks import dcgpann, graphs, neat, onnx
+from illumap.phenotype.networks.probes import Probes
 
 Meanwhile = Callable[[], None]
 
@@ -31,29 +32,33 @@ class Shape(NamedTuple):
 
 class Plan(NamedTuple):
     networks: Sequence[Network]
-    probes: Floats
+    probes: Probes
     shapes: list[Shape | None]
     """An ONNX file's is known only once it has run."""
     order: Ints | None
     """If the networks have `places`: for each phenotype, which of their members gives it."""
 
     @classmethod
-    def of(cls, networks: Sequence[Network], probes: Floats) -> "Plan":
+    def of(cls, networks: Sequence[Network], probes: Probes) -> "Plan":
         """Refuses what can be refused before any network runs."""
-        plan = cls(networks, probes, [_shape(network, probes) for network in networks], _order(networks))
+        rows, texts = probes.rows, list(probes.header.categories)
+        plan = cls(networks, probes, [_shape(network, rows) for network in networks], _order(networks))
         for i, shape in enumerate(plan.shapes):
             if shape and not shape.outputs:
-                fault = f"its values don't divide into as many outputs for each of {len(probes)} probes"
+                fault = f"its values don't divide into as many outputs for each of {len(rows)} probes"
                 raise Refusal(fault, field=f"networks.{i}")
-            if shape and shape.inputs != probes.shape[1]:
-                fault = f"this network takes {shape.inputs} inputs, but a probe has {probes.shape[1]}"
+            if shape and texts and networks[i].kind != "phenotype":
+                fault = f"the probes' column {texts[0]!r} holds text, and this network takes numbers; ignore the column"
+                raise Refusal(fault, field=f"networks.{i}")
+            if shape and shape.inputs != rows.shape[1]:
+                fault = f"this network takes {shape.inputs} inputs, but a probe has {rows.shape[1]}"
                 raise Refusal(fault, field=f"networks.{i}")
         plan.check_outputs({i: shape.outputs for i, shape in enumerate(plan.shapes) if shape})
         return plan
 
     @property
     def work(self) -> int:
-        return len(self.probes) * sum(shape.weights for shape in self.shapes if shape)
+        return len(self.probes.rows) * sum(shape.weights for shape in self.shapes if shape)
 
     @property
     def members(self) -> list[int]:
@@ -66,7 +71,7 @@ class Plan(NamedTuple):
             if count != expected:
                 fault = f"this network has {count} outputs but network {first} has {expected}, so they don't compare"
                 raise Refusal(fault, field=f"networks.{i}")
-        if (values := sum(self.members) * len(self.probes) * expected) > MAX_VALUES:
+        if (values := sum(self.members) * len(self.probes.rows) * expected) > MAX_VALUES:
             raise Refusal(f"these phenotypes have {values:,} values, and {MAX_VALUES:,} is the limit; split the batch")
 
     def run(self, meanwhile: Meanwhile = lambda: None) -> Floats:
@@ -107,7 +112,7 @@ class Plan(NamedTuple):
 
 def sample(networks: Sequence[Network], probes: Floats) -> Floats:
     """(networks, probes x outputs) from probes (probes, inputs)."""
-    return Plan.of(networks, probes).run()
+    return Plan.of(networks, Probes(probes)).run()
 
 
 def stacked(networks: Sequence[Mlp]) -> list[mlp.Layers]:
@@ -150,9 +155,9 @@ def _shape(network: Network, probes: Floats) -> Shape | None:
     return None
 
 
-def _run(group: dict[int, Any], probes: Floats, meanwhile: Meanwhile) -> Floats:
+def _run(group: dict[int, Any], given: Probes, meanwhile: Meanwhile) -> Floats:
     """(networks, probes, outputs)"""
-    place, first = next(iter(group.items()))
+    (place, first), probes = next(iter(group.items())), given.rows
     match first:
         case Computed():
             return np.array([network.values.reshape(len(probes), -1) for network in group.values()])
@@ -166,7 +171,7 @@ def _run(group: dict[int, Any], probes: Floats, meanwhile: Meanwhile) -> Floats:
             return mlp.forward(layers, probes, meanwhile=meanwhile)
         case Onnx():
             with _about(place):
-                return onnx.run(first, probes)[None]
+                return onnx.run(first, given)[None]
         case Dcgpann():
             wired = [dcgpann.graph_of(network) for network in group.values()]
             outputs = graphs.forward(wired, probes, recurrent=False, meanwhile=meanwhile)

@@ -9,7 +9,8 @@ from illumap.arrays import Floats
 from illumap.contracts.networks import Network
 from illumap.contracts.phenotypes import MAX_SECONDS, MAX_WORK, Batch, Comparing, Sampling
 from illumap.errors import Refusal
-from illumap.phenotype.sampling.records import phenotypes_of, rows_of
+from illumap.phenotype.networks.probes import Probes
+from illumap.phenotype.sampling.records import phenotypes_of, probes_of
 from illumap.store.tables import phenotype_sets
 from illumap.web.app import context
 from illumap.web.replies import done
@@ -17,7 +18,7 @@ from illumap.web.replies import done
 AS_A_JOB = "post it to /v1/phenotype-sets, which runs it as a job"
 
 
-def sample_now(networks: Sequence[Network], probes: Floats) -> Floats:
+def sample_now(networks: Sequence[Network], probes: Probes) -> Floats:
     from illumap.phenotype.networks.running import Plan  # SciPy is slow to import
 
     plan, deadline = Plan.of(networks, probes), time.monotonic() + MAX_SECONDS
@@ -31,17 +32,17 @@ def sample_now(networks: Sequence[Network], probes: Floats) -> Floats:
     return plan.run(meanwhile)
 
 
-def inputs_of(body: Sampling) -> Floats:
-    return rows_of(context().store, body.probes or "") if body.inputs is None else body.inputs
+def inputs_of(body: Sampling) -> Probes:
+    return probes_of(context().store, body.probes or "") if body.inputs is None else Probes(body.inputs)
 
 
 def compared(body: Comparing, other: Batch | None = None) -> list[Floats]:
     """The phenotypes of the request's own batch and of the other, all on the same probes."""
     store, batches = context().store, [body] if other is None else [body, other]
     sets = {id: done(phenotype_sets, id) for batch in batches if (id := batch.phenotype_set)}
-    ids = {body.probes, *(row.probes for row in sets.values())}
-    probes = [rows_of(store, id) for id in ids if id] + ([] if body.inputs is None else [body.inputs])
-    if not all(np.array_equal(probes[0], each) for each in probes[1:]):
+    ids = dict.fromkeys([body.probes, *(row.probes for row in sets.values())])
+    probes = [probes_of(store, id) for id in ids if id] + ([] if body.inputs is None else [Probes(body.inputs)])
+    if not all(np.array_equal(probes[0].rows, each.rows) for each in probes[1:]):
         raise Refusal("these phenotypes are on different probes, so they don't compare", field="probes")
     if not probes and any(batch.networks for batch in batches):
         raise Refusal("give the probes that the networks are run on, or their inputs", field="probes")

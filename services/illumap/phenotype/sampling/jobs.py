@@ -11,7 +11,7 @@ from illumap.contracts.phenotypes import MAX_JOB_SECONDS, Sampling
 from illumap.errors import Refusal
 from illumap.jobs.job import Handler, Job
 from illumap.phenotype.networks.running import Plan
-from illumap.phenotype.sampling.records import rows_of
+from illumap.phenotype.sampling.records import probes_of
 from illumap.store.tables import phenotype_data, phenotype_sets
 
 LOOK_SECONDS = 1
@@ -36,6 +36,6 @@ def sample_set(job: Job) -> None:
             if (looked := time.monotonic()) > start + MAX_JOB_SECONDS:
                 raise Refusal(f"this batch takes over {MAX_JOB_SECONDS} s; split it")
 
-    phenotypes = Plan.of(networks, rows_of(job.store, probes)).run(meanwhile)
+    phenotypes = Plan.of(networks, probes_of(job.store, probes)).run(meanwhile)
     result = {"networks": len(phenotypes), "values": phenotypes.shape[1]}
     job.set(phenotype_data.update().where(is_mine).values(data=pack(phenotypes)), state="done", result=result)

@@ -4,7 +4,6 @@ import sqlalchemy as sa
 from apiflask import APIBlueprint
 from flask import Response
 
-from illumap.arrays import Floats
 from illumap.contracts.base import Paging
 from illumap.contracts.phenotypes import (
     MAX_SAMPLING_BYTES,
@@ -16,6 +15,7 @@ from illumap.contracts.phenotypes import (
     ProbeSets,
 )
 from illumap.errors import Refusal
+from illumap.phenotype.networks.probes import Probes
 from illumap.phenotype.sampling import probes, records
 from illumap.phenotype.sampling.serving import NPY, array_reply, turn
 from illumap.predictor.files import TABLES
@@ -41,11 +41,9 @@ def create_probes() -> ProbeSet:
     """
     if has_file():
         form, file = form_as(ProbeForm, max_bytes=MAX_SAMPLING_BYTES)
-        rows, names = probes.of_file(file, form)
-        return _saved(probes.thin(rows, form), names)
+        return _saved(probes.thin(probes.of_file(file, form), form))
     body = validated(ProbeRequest, json_fields())
-    rows, names = probes.of_request(body)
-    return _saved(probes.thin(rows, body, body.networks), names)
+    return _saved(probes.thin(probes.of_request(body), body, body.networks))
 
 
 @blueprint.get("/probes")
@@ -70,7 +68,7 @@ def read_probes(id: str) -> ProbeSet:
 @blueprint.doc(responses=file_of(NPY))
 def read_rows(id: str, query: Format) -> Response:
     """The probes themselves"""
-    return array_reply(query, rows=records.rows_of(context().store, id))
+    return array_reply(query, rows=records.probes_of(context().store, id).rows)
 
 
 @blueprint.delete("/probes/<id>")
@@ -86,7 +84,7 @@ def delete_probes(id: str) -> str:
     return ""
 
 
-def _saved(rows: Floats, names: list[str] | None) -> ProbeSet:
+def _saved(made: Probes) -> ProbeSet:
     with context().store.begin() as connection:
-        claim(connection, id := records.save_probes(connection, rows, names), id)
+        claim(connection, id := records.save_probes(connection, made), id)
     return records.summary_of(find(context().store, probe_sets, id))

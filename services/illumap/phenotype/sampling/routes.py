@@ -36,7 +36,7 @@ from illumap.web.app import context
 from illumap.web.bodies import form_fields, has_file, json_fields, takes, validated
 from illumap.web.openapi import file_of
 from illumap.web.parsing import check_counts
-from illumap.web.replies import awaited, claim, done, next_path
+from illumap.web.replies import awaited, claim, deleted, done, next_path
 
 NETWORK_FILES = "An .onnx or .json file; repeat the field for each network"
 
@@ -150,10 +150,7 @@ def read_phenotypes(id: str, query: Format) -> Response:
 @blueprint.output({}, 204)
 def delete_set(id: str) -> str:
     """Delete a phenotype set, and stop its job"""
-    find(context().store, phenotype_sets, id)
-    with context().store.begin() as connection:
-        connection.execute(phenotype_sets.delete().where(phenotype_sets.c.id == id))
-    return ""
+    return deleted(phenotype_sets, id)
 
 
 def _sampling() -> Sampling:

@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter, defaultdict
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -24,14 +23,23 @@ from illumap.contracts.evolution import (
     Split,
 )
 from illumap.errors import Refusal
-from illumap.predictor.cells import NO_CHOICE, Cells
+from illumap.predictor.cells import Cells
 from illumap.predictor.files import File
-from illumap.predictor.roles import FEW, NO_INPUTS, check_distinct, filled, hardly_repeat, is_id
+from illumap.predictor.roles import (
+    FEW,
+    NO_CHOICE,
+    NO_INPUTS,
+    check_distinct,
+    filled,
+    hardly_repeat,
+    is_id,
+    is_sparse,
+    without_marks,
+)
 from illumap.tabular import BLANKS, Table, folded
 from illumap.workbooks import cell_text
 
 CLIP = 8.0  # standard deviations, so that one wild cell can't decide a prediction
-DASHES = ("-", "–", "—")
 PARTS = (0, 1, 2, 0, 0)  # that a class's rows go to in turn: training, validation or test
 
 _NUMERAL = re.compile(r"\W{0,3}\d")
@@ -39,11 +47,13 @@ _NUMERAL = re.compile(r"\W{0,3}\d")
 
 def read_dataset(file: File, form: DatasetForm) -> tuple[Contents, NDArray[np.float32]]:
     """The rows hold the inputs and then the target. Only training rows have a say in how inputs are encoded."""
-    target, whole = form.target[0], _table(file, form)
+    check_distinct(named := [*form.target, *form.ignore, *(form.inputs or [])])
+    target, whole = form.target[0], without_marks(file.table(list(dict.fromkeys([*named, *form.categories]))))
     table = _labelled(whole, target)
     inputs = form.inputs or [name for name in table.columns if name not in (target, *form.ignore)]
     optional = [] if form.inputs else [name for name in inputs if name not in form.categories]
-    ignored = {name: "names or numbers of rows" for name in optional if _names_rows(whole, name)}
+    ignored = {name: "mostly empty" for name in optional if not whole.is_numeric(name) and is_sparse(whole, name)}
+    ignored |= {name: "names or numbers of rows" for name in optional if _names_rows(whole, name)}
     inputs, cells = [name for name in inputs if name not in ignored], Cells(table, field="file")
     texts = {name for name in inputs if name in form.categories or cells.is_text(name)}
     if not (target_is_text := _is_label(table, target, form)) and cells.is_text(target):
@@ -70,23 +80,12 @@ def read_dataset(file: File, form: DatasetForm) -> tuple[Contents, NDArray[np.fl
     return Contents(encoding=encoding, split=split, ignored=ignored, unlabelled=len(whole.lines) - len(y)), rows
 
 
-def _table(file: File, form: DatasetForm) -> Table:
-    """With the marks that people put in place of a value taken out."""
-    check_distinct(named := [*form.target, *form.ignore, *(form.inputs or [])])
-    table = file.table(list(dict.fromkeys([*named, *form.categories])))
-    for name, cells in table.columns.items():
-        marks = ("?", *DASHES) if table.is_numeric(name) else ("?",)  # among texts, a dash may go with a plus
-        cells[:] = ["" if cell in marks else cell for cell in cells]
-    return table
-
-
 def _labelled(table: Table, target: str) -> Table:
     blanks = BLANKS if table.is_numeric(target) else BLANKS - {"none"}
-    kept = [i for i, cell in enumerate(table.columns[target]) if cell.casefold() not in blanks]
-    if len(kept) < MIN_ROWS:
-        raise Refusal(f"{len(kept)} rows have a {target!r}; training, validation and test need {MIN_ROWS} together")
-    columns = {name: [cells[i] for i in kept] for name, cells in table.columns.items()}
-    return replace(table, columns=columns, lines=[table.lines[i] for i in kept])
+    table = table.without({i for i, cell in enumerate(table.columns[target]) if cell.casefold() in blanks})
+    if (rows := len(table.lines)) < MIN_ROWS:
+        raise Refusal(f"{rows} rows have a {target!r}; training, validation and test need {MIN_ROWS} together")
+    return table
 
 
 def _names_rows(table: Table, name: str) -> bool:

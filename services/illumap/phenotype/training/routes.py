@@ -26,11 +26,11 @@ from illumap.phenotype.training.reading import read_dataset
 from illumap.store import datasets as stored
 from illumap.store.database import Row
 from illumap.store.records import digest, find, page
-from illumap.store.tables import datasets, idempotency_keys, studies, trainings
+from illumap.store.tables import datasets, studies, trainings
 from illumap.web.app import context
 from illumap.web.bodies import takes
 from illumap.web.openapi import file_of
-from illumap.web.replies import attachment, awaited, claim, next_path, submit
+from illumap.web.replies import attachment, awaited, claim, deleted, next_path, submit
 from illumap.web.tables import form_as
 
 if TYPE_CHECKING:
@@ -82,12 +82,12 @@ def show_dataset(id: str) -> Dataset:
 @blueprint.output(EmptySchema, 204)
 def delete_dataset(id: str) -> str:
     """Delete a data set that no study uses"""
+    find(context().store, datasets, id)  # PostgreSQL would refuse some other texts
     users = sa.select(studies.c.id).where(studies.c.definition["evolution"]["dataset"].as_string() == id)
-    find(context().store, datasets, id)
     with context().store.connect() as connection:
         if study := connection.scalar(users):
             raise Refusal(f"the study {study} evolves networks for it; delete that first", status=409)
-    return _delete(datasets, id)
+    return deleted(datasets, id)
 
 
 @blueprint.post("/datasets/<id>/score")
@@ -148,7 +148,7 @@ def read_training(id: str, query: Wait) -> Training:
 @blueprint.output(EmptySchema, 204)
 def delete_training(id: str) -> str:
     """Stop a training, or delete its result"""
-    return _delete(trainings, find(context().store, trainings, id).id)
+    return deleted(trainings, id)
 
 
 def _parts(id: str) -> "Parts":
@@ -160,10 +160,3 @@ def _reply(row: Row) -> Training:
     if row.state == "done":
         result = Trained.model_validate_json(find(context().store, trainings, row.id, whole=True).result)
     return Training(id=row.id, state=row.state, reason=row.reason, result=result)
-
-
-def _delete(table: sa.Table, id: str) -> str:
-    with context().store.begin() as connection:
-        connection.execute(idempotency_keys.delete().where(idempotency_keys.c.target == id))
-        connection.execute(table.delete().where(table.c.id == id))
-    return ""
