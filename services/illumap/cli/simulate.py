@@ -1,6 +1,7 @@
 """`illumap simulate`: one building's flow, with its pictures and fields."""
 
 import time
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,8 @@ def simulate(
         pause_others(client)
         started, simulation = time.monotonic(), client.start_simulation(**request)
         try:
+            for module in ("pictures", "modes"):  # slow to import, and this process would only wait
+                import_module(f"illumap.cfd.openair.{module}")
             simulation = follow_simulation(client, simulation, console, meanwhile=stack.supervise)
         except KeyboardInterrupt:
             client.cancel_simulation(simulation.id)  # or the next command's workers would take it up

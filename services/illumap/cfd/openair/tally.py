@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.signal import fftconvolve
+from scipy import fft
 
 from illumap.arrays import Bools, Floats
 from illumap.cfd.averaging import Mean
@@ -83,7 +83,14 @@ class Tally:
 
     def over_disc(self, field: np.ndarray) -> np.ndarray:
         """Each cell's mean over the air in the disc around it, and 0 where there is no wind."""
-        return (fftconvolve(field * self._shares, self._disc, "same") * self._weights).astype(np.float32)
+        return (self._summed(field * self._shares) * self._weights).astype(np.float32)
+
+    def _summed(self, field: np.ndarray) -> np.ndarray:
+        """Over the disc around each cell. To import `scipy.signal` for this would take as long as a draft run."""
+        (nx, ny), reach = field.shape, len(self._disc) // 2
+        padded = [fft.next_fast_len(n + 2 * reach, real=True) for n in field.shape]
+        sums = fft.irfft2(fft.rfft2(field, padded) * fft.rfft2(self._disc, padded), padded)
+        return sums[reach : reach + nx, reach : reach + ny]
 
     @cached_property
     def _regions(self) -> dict[str | None, Bools]:
@@ -97,7 +104,7 @@ class Tally:
 
     @cached_property
     def _weights(self) -> np.ndarray:
-        return self._domain.air / np.maximum(fftconvolve(self._shares, self._disc, "same"), 0.1)
+        return self._domain.air / np.maximum(self._summed(self._shares), 0.1)
 
     @cached_property
     def _shares(self) -> np.ndarray:
