@@ -7,6 +7,7 @@ import statistics
 import sys
 import time
 from functools import cache
+from itertools import product
 from unittest.mock import patch
 
 import numpy as np
@@ -15,6 +16,7 @@ from scipy.stats import kendalltau
 
 import open_cases
 from illumap.cfd.openair import preset
+from illumap.cfd.openair.domain import GRADES
 from illumap.cfd.presets import Solver
 from illumap.cfd.solver import Diverged, cpu, open_air, thesis_flow
 from illumap.contracts.simulations import SimulationRequest
@@ -87,13 +89,19 @@ def changes():
 
 
 def passages():
-    """Two blocks of 20 x 40 m, and the wind along the gap between them."""
-    for gap in (3, 6, 12):
+    """Two blocks of 20 x 40 m, with the wind at 35° to the gap between them, and along it."""
+    for direction, gap in product((215, 180), (6, 3)):
         blocks = {"polygons": [region(shapely.box(x, 0, x + 20, 40)) for x in (0, 20 + gap)]}
-        site = {"zones": [{"name": "gap", **region(shapely.box(20, 15, 20 + gap, 25))}]}
-        results = [solve(SimulationRequest(shape=blocks, site=site, fidelity=f)) for f in ("draft", "standard")]
-        print(f"A gap of {gap} m:", *(f"{r.zones['gap'].speedup:.2f} at {r.fidelity}" for r in results), flush=True)
-    return ()
+        zone = {"name": "gap", **region(shapely.box(20, 15, 20 + gap, 25))}
+        site = {"zones": [zone], "wind": [{"direction": direction}]}
+        *coarser, fine = (solve(SimulationRequest(shape=blocks, site=site, fidelity=f)) for f in GRADES)
+        print(f"A gap of {gap} m, wind from {direction}°: {(wanted := fine.zones['gap'].speedup):.2f} at fine")
+        for result in coarser:
+            moved = (found := result.zones["gap"].speedup) / wanted - 1
+            yield (
+                f"{result.fidelity}, with cells of {result.cell_m:.2g} m: {found:.2f}, {moved:+.0%}",
+                abs(moved) < 0.15,
+            )
 
 
 def ranks():

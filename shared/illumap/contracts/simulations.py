@@ -12,6 +12,7 @@ SAMPLE_INTERVAL = 50
 THESIS_STEPS = 100_000
 MAX_STEPS = 2_000_000
 MAX_GRID_CELLS = 2_000_000
+MAX_REFINED_CELLS = 250_000  # up to which cells are made smaller, unasked, for a passage
 DISC_SHARE = 0.25  # of a width
 OPEN_ONLY = ("fidelity", "site", "width", "disc", "threshold")
 CAVEAT = (

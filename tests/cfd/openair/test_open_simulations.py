@@ -112,6 +112,7 @@ def test_directions_combine_by_their_weights(on_site):
 
 def test_zones_have_their_own_results(on_site):
     south, west = (wind.zones for wind in on_site.result.directions)
+    assert on_site.result.warnings == []
     assert set(south) == set(on_site.result.zones) == {"$passage$", "door"}
     assert south["$passage$"].speedup > 2 * west["$passage$"].speedup
     assert 0 < south["door"].speedup < 0.5  # where the wind is stopped
@@ -150,18 +151,47 @@ def test_the_fields_lie_on_the_drawing_and_give_the_results(server, on_site):
         assert np.mean(series.drag[-16:]) == pytest.approx(wind.drag)
 
 
-def test_wind_gets_through_a_passage_and_one_too_narrow_for_the_cells_is_named(client):
-    def passage(gap):
-        shape = {"polygons": [box(0, 0, 20, 40), box(20 + gap, 0, 20, 40)]}
-        zones = [{"name": "gap", **box(20, 15, gap, 10)}, {"name": "door", **box(5, -2, 4, 2)}]
-        result = client.simulate(shape, site={"zones": zones}, **SHORT).result
-        assert result.warnings == client.estimate_simulation(shape, site={"zones": zones}, **SHORT).warnings
-        return result
+def blocks(gap):
+    return {"polygons": [box(0, 0, 20, 40), box(20 + gap, 0, 20, 40)]}
 
-    wide, (warning,) = passage(12), passage(3).warnings
-    assert wide.zones["gap"].speedup > 0.95
-    assert wide.warnings == []
-    assert "'gap' lies in a gap under 10 m wide" in warning
+
+def alley(gap):
+    return {"zones": [{"name": "alley", **box(20, 15, gap, 10)}, {"name": "door", **box(5, -2, 4, 2)}]}
+
+
+@pytest.mark.parametrize(("gap", "cell", "at_fine"), [(3, 1, 0.72), (6, 2, 0.93)])
+def test_a_passage_has_the_wind_of_a_fine_grid(client, gap, cell, at_fine):
+    result = client.simulate(blocks(gap), site=alley(gap), fidelity="draft", steps=round(16_000 / cell)).result
+    assert (result.cell_m, result.warnings) == (cell, [])
+    assert result.zones["alley"].speedup == pytest.approx(at_fine, rel=0.15)
+
+
+YARD = {"polygons": [{**SQUARE, "holes": [box(20, 15, 3, 10)["outline"]]}]}
+WEST, EAST = blocks(3)["polygons"]
+
+
+@pytest.mark.parametrize(
+    ("shape", "settings", "cell", "remark"),
+    [
+        (blocks(3), {"site": alley(3)}, 1, "the cells are smaller than usual"),
+        (blocks(3), {"site": alley(3), "fidelity": "fine"}, 0.5, None),
+        (blocks(3), {}, 2, None),
+        (YARD, {"site": alley(3)}, 2, None),
+        (blocks(1), {"site": alley(1)}, 2, "'alley' lies in a gap under 6 m"),
+        # With a width, all shapes share a grid.
+        (blocks(3), {"site": alley(3), "width": 40}, 2, "'alley' lies in a gap under 6 m"),
+        (box(0, 0, 9, 9), {"site": {**alley(3), "baseline": WEST, "neighbours": [EAST]}, "width": 40}, 1, "smaller"),
+        (box(0, 50, 9, 9), {"site": {**alley(3), "neighbours": [blocks(3)]}, "width": 40}, 1, "smaller"),
+        (blocks(3), {"site": {**alley(3), "neighbours": [box(600, 600, 9, 9)]}}, 2, "'alley' lies in a gap"),
+        (SQUARE, {"site": {"plot": box(10, 0, 40, 40)}}, 2, "25% of the shape lies off the plot"),
+        (SQUARE, {"site": {"plot": box(10, 0, 40, 40), "baseline": SQUARE}}, 2, None),
+        (SQUARE, {"site": {"neighbours": [box(20, 0, 40, 40)]}}, 2, "50% of the shape lies within the neighbours"),
+    ],
+)
+def test_the_site_sets_the_cells_and_what_looks_wrong_is_named(client, shape, settings, cell, remark):
+    estimate = client.estimate_simulation(shape, **{"fidelity": "draft"} | settings)
+    assert estimate.cell_m == cell
+    assert [remark in warning for warning in estimate.warnings] == [True] * bool(remark)
 
 
 def test_a_courtyard_is_calm(server):

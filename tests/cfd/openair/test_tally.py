@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import shapely
+from scipy.ndimage import center_of_mass
 from scipy.signal import lfilter
 
 from illumap.cfd.openair.domain import Domain
@@ -30,6 +31,15 @@ def test_a_uniform_wind_keeps_its_speed_up_to_the_walls(domain):
     assert (exposed.speedup.value, exposed.gust.value) == pytest.approx((1.2, 1.2 + 3 * 0.1), rel=1e-4)
     assert exposed.area_above(1.1).value == pytest.approx(domain.air.size * 2**2 - 40**2)
     assert exposed.area_above(exposed.speedup.value).value == 0
+
+
+def test_a_disc_is_centred_on_its_cell_and_does_not_wrap_round(domain):
+    field = np.zeros(domain.air.shape)
+    field[[0, -10], [0, 10]] = 1
+    spread = Tally(domain, 1).over_disc(field)
+    assert center_of_mass(spread[-20:, :21]) == pytest.approx((10, 10), abs=1e-3)
+    assert spread[-20:, :21].sum() == pytest.approx(1, abs=1e-3)
+    assert np.abs(spread[:, -5:]).max() < 1e-6
 
 
 def test_every_design_on_a_plot_has_the_same_grid():

@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 
 from illumap.arrays import Bools, Floats
-from illumap.cfd.openair.scene import Scene
+from illumap.cfd.openair.scene import BUILT_OVER, Scene
 from illumap.cfd.solver.nest import RIM, OpenFlow
 from illumap.cfd.solver.open_air import SPEED, Extent, open_flow
 from illumap.contracts.simulations import MAX_GRID_CELLS, Fidelity
@@ -18,7 +18,7 @@ from illumap.frames import heading
 INNER = np.s_[..., RIM:-RIM, RIM:-RIM]  # the finest grid without its rim
 # Of the region in which turbulence counts, as `open_air.MARGINS`.
 WAKE = np.array([(0.5, 1.0), (2.5, 1.0)])
-PASSAGE = 5  # cells
+PASSAGE = 3  # cells that a gap needs across it, for its wind to be within about a tenth of a fine grid's
 
 
 class Grade(NamedTuple):
@@ -38,7 +38,8 @@ GRADES: dict[Fidelity, Grade] = {
 
 class Domain:
     def __init__(self, scene: Scene, direction: float, fidelity: Fidelity) -> None:
-        self.scene, self.grade = scene, GRADES[fidelity]
+        self.scene, grade = scene, GRADES[fidelity]
+        self.grade = grade._replace(cells=max(grade.cells, scene.least_cells))
         self.cell = scene.width / self.grade.cells
         x, y = heading(direction + 180 + scene.north)
         self._axes = np.array([(x, y), (-y, x)])
@@ -73,14 +74,11 @@ class Domain:
             )
 
     def warnings(self) -> list[str]:
-        """Of zones that lie mostly in a passage with too few cells across it."""
-        buildings, reach = self.scene.buildings, PASSAGE * self.cell / 2
-        narrow = self.scene.zones and buildings.buffer(reach).buffer(-reach) - buildings
-        return [
-            f"The zone {name!r} lies in a gap under {2 * reach:.3g} m wide, where these cells make the wind too slow. "
+        gap = PASSAGE * self.cell
+        return self.scene.misplacements() + [
+            f"The zone {name!r} lies in a gap under {gap:.3g} m wide, which these cells can't resolve. "
             "Give a finer fidelity or a smaller width."
-            for name, zone in self.scene.zones.items()
-            if (zone & narrow).area > (zone - buildings).area / 2
+            for name in self.scene.zones_in_gaps(gap)
         ]
 
     def flow(self) -> OpenFlow:
@@ -94,9 +92,7 @@ class Domain:
 
     @cached_property
     def air(self) -> Bools:
-        """The cells that the wind reaches: outside the buildings and what they close in."""
-        buildings = shapely.get_parts(self.scene.buildings)
-        return ~self.cells_in(shapely.union_all(shapely.polygons(shapely.get_exterior_ring(buildings))))
+        return ~self.cells_in(self.scene.shelter)
 
     @cached_property
     def zones(self) -> dict[str, Bools]:
@@ -104,7 +100,7 @@ class Domain:
         buildings, zones = self.scene.buildings, {}
         outside = ~self.cells_in(buildings)
         for name, zone in self.scene.zones.items():
-            if (free := zone - buildings).area > 1e-6 * zone.area:
+            if (free := zone - buildings).area > BUILT_OVER * zone.area:
                 near = (self.cells_in(free.buffer(reach * self.cell)) & outside for reach in (0, 0.75, 1.5, 3))
                 zones[name] = next(filter(np.any, near), self.cells_in(free.buffer(self.cell)))
         return zones

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from illumap.cfd.footprints.records import read_footprint
 from illumap.cfd.openair.domain import Domain
+from illumap.cfd.openair.passages import explanation, resolved
 from illumap.cfd.openair.scene import Scene
 from illumap.cfd.openair.schedule import Schedule
 from illumap.cfd.presets import Case
@@ -27,7 +28,7 @@ def prepare(request: SimulationRequest, store: sa.Engine) -> Case:
 
 def _checked_domains(request: SimulationRequest, store: sa.Engine) -> tuple[list[Domain], list[Domain]]:
     """Its own, and those of its baseline if it has one."""
-    scene = Scene.of(request, partial(read_footprint, store))
+    scene = resolved(Scene.of(request, partial(read_footprint, store)), request)
     domains = domains_of(request, scene)
     try:
         return domains, domains_of(request, standing) if (standing := scene.as_it_stands()) else []
@@ -60,7 +61,7 @@ def estimate(request: SimulationRequest, store: sa.Engine) -> Estimate:
         cell_m=domains[0].cell,
         cells=max(math.prod(domain.extent.grid) * LEVELS for domain in domains),
         directions=len(domains),
-        warnings=domains[0].warnings(),
+        warnings=domains[0].warnings() + explanation(domains[0].scene),
         seconds=_usual_updates(domains, request.steps) / rate,
         baseline_seconds=_usual_updates(standing, request.steps) / rate if is_due else 0,
     )

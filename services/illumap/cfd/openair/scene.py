@@ -18,6 +18,8 @@ from illumap.regions import areas_of, enclosed, place
 
 NOTHING = shapely.MultiPolygon()
 GEOMETRIES = ("shape", "neighbours", "plot", "baseline")
+BUILT_OVER = 1e-6  # of a region's area: no more than this is left of one that buildings cover
+STRAY = 0.01  # of the shape's area
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,8 @@ class Scene:
     """Each direction once, with its share."""
     width: float
     disc: float
+    least_cells: int = 0
+    """A width, where a passage needs more than the fidelity's."""
 
     @classmethod
     def of(cls, request: SimulationRequest, footprint: Callable[[str], Footprint]) -> Self:
@@ -43,7 +47,7 @@ class Scene:
         placed = place({field: region for field, region in regions.items() if region}, footprint).geometries
         shape, baseline = drawn or placed["shape"], placed.get("site.baseline", NOTHING)
         others = areas_of(shapely.union_all([NOTHING, *(placed[field] for field in neighbours)]))
-        if (shape - others).area < 1e-6 * shape.area:
+        if (shape - others).area < BUILT_OVER * shape.area:
             raise Refusal("the shape lies wholly within the neighbours; leave it out of them", field="shape")
         width = request.width or max(map(width_of, (shape, others, baseline)))
         shares: dict[float, float] = {}
@@ -64,6 +68,36 @@ class Scene:
     @cached_property
     def buildings(self) -> shapely.Geometry:
         return self.shape | self.neighbours
+
+    @cached_property
+    def shelter(self) -> shapely.Geometry:
+        """The buildings and what they close in, which no wind reaches."""
+        return shapely.union_all(shapely.polygons(shapely.get_exterior_ring(shapely.get_parts(self.buildings))))
+
+    def zones_in_gaps(self, gap: float) -> list[str]:
+        """Those that lie mostly between walls which are less than so many metres apart."""
+        reach = gap / 2 * (1 - 1e-6)  # gaps are often a round number of cells, and rounding must not choose
+
+        def is_in_one(zone: shapely.MultiPolygon) -> bool:
+            near = self.shelter & zone.envelope.buffer(2 * gap)
+            closed = near.buffer(reach, join_style="mitre").buffer(-reach, join_style="mitre")
+            return (free := zone - near).area > BUILT_OVER * zone.area and (free & closed).area > free.area / 2
+
+        return [name for name, zone in self.zones.items() if is_in_one(zone)]
+
+    def misplacements(self) -> list[str]:
+        """Of a new scheme. What exists stands where it stands."""
+        if self.shape.equals(self.baseline):
+            return []
+        strays = {
+            "off the plot": NOTHING if self.plot.is_empty else self.shape - self.plot,
+            "within the neighbours": self.shape & self.neighbours,
+        }
+        return [
+            f"{share:.0%} of the shape lies {where}; check each file's units and origin."
+            for where, stray in strays.items()
+            if (share := stray.area / self.shape.area) >= STRAY
+        ]
 
     def as_it_stands(self) -> Self | None:
         """With the baseline in the shape's place, if there is one."""

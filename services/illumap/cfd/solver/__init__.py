@@ -7,6 +7,6 @@ from .flow import Flow, thesis_flow
 from .run import Diverged, Run
 
 # Part of stored results' keys. Raise it whenever a flow's numbers change.
-VERSION = 5
+VERSION = 6
 
 __all__ = ["VERSION", "Diverged", "Flow", "Run", "thesis_flow"]

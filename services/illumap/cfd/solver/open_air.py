@@ -62,7 +62,8 @@ def open_flow(
     start[2] = 0.3 * SPEED * np.exp(-2 * ((x - behind) ** 2 + (y - extent.middle[1]) ** 2) / width**2)
     start[1:, sheltered] = 0
 
-    filters = np.ones((levels, *grid)) * FILTER * width / 2 ** np.arange(levels)[:, None, None]
+    # At least a cell, but not in a gap, where that would choke the flow on a coarse grid.
+    filters = np.ones((levels, *grid)) * np.maximum(FILTER * width / 2 ** np.arange(levels), 1)[:, None, None]
     filters[0] = GAP_FILTER * walls.gaps(grid, FILTER * width / GAP_FILTER)
 
     size = np.array(grid)
@@ -74,7 +75,7 @@ def open_flow(
         keep=sponge(np.minimum.reduce([x, y, grid[0] - 1 - x, grid[1] - 1 - y]), math.ceil(SPONGE * min(grid))),
         speed=SPEED,
         tau=0.5 + 3 * SPEED * width / REYNOLDS,
-        mixing=SMAGORINSKY * np.maximum(filters, 1),
+        mixing=SMAGORINSKY * filters,
         corner=(int(corner[0]), int(corner[1])),
     )
 
