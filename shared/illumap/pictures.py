@@ -33,9 +33,9 @@ def drawing(inches: tuple[float, float], *, dpi: int = 150) -> Iterator[tuple[Fi
 
 
 def png(draw: Callable[[Figure], object], *, inches: tuple[float, float]) -> bytes:
-    with drawing(inches) as (figure, _):
+    with drawing(inches) as (figure, canvas):
         draw(figure)
-        figure.savefig(file := io.BytesIO(), format="png")
+        canvas.print_png(file := io.BytesIO())  # `savefig` would go through the figure twice
     return file.getvalue()
 
 

@@ -1,4 +1,4 @@
-"""Waiting for other services' work. The studio polls, so that a wait takes one of the server's threads and not two."""
+"""Waiting for other services' work. The studio polls, so that a wait takes one waiter's place and not two."""
 
 from collections.abc import Callable
 from typing import TypeVar
