@@ -54,7 +54,9 @@ def summary(study: Study, archive: Archive) -> str:
             else "within the threshold of"
         )
         text += f", {within:,} of them {bar} {objective.threshold:.4g} for {objective.name}"
-    text += f". {study.failed:,} designs could not be evaluated." if study.failed else "."
+    if study.failed:
+        text += f". {study.failed:,} designs could not be evaluated{', earlier ones included' * bool(study.given)}"
+    text += "."
     return f"{text}\n{study.caveat}" if study.caveat else text
 
 

@@ -111,12 +111,12 @@ def refine(
 @app.command()
 def export(
     file: Annotated[
-        Path, typer.Argument(help="The .dxf, .geojson or .svg file to write, or a .zip for Design Explorer.")
+        Path, typer.Argument(help="The file to write: .dxf, .geojson, .svg, .csv, or a .zip for Design Explorer.")
     ],
     study: Study = None,
     sample: Samples = None,
     site: Annotated[bool, typer.Option(help="Draw the plot, neighbours, zones and baseline too.")] = True,
-    every: Annotated[bool, typer.Option("--all", help="In a .zip: every evaluated sample, not only elites.")] = False,
+    every: Annotated[bool, typer.Option("--all", help="In a .csv or .zip: every sample, not only elites.")] = False,
     data: Data = None,
 ) -> None:
     """Write a study's elites, or some of its samples, at their true position and scale."""
