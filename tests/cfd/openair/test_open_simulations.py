@@ -112,7 +112,6 @@ def test_directions_combine_by_their_weights(on_site):
 
 def test_zones_have_their_own_results(on_site):
     south, west = (wind.zones for wind in on_site.result.directions)
-    assert on_site.result.warnings == []
     assert set(south) == set(on_site.result.zones) == {"$passage$", "door"}
     assert south["$passage$"].speedup > 2 * west["$passage$"].speedup
     assert 0 < south["door"].speedup < 0.5  # where the wind is stopped
@@ -192,6 +191,11 @@ def test_the_site_sets_the_cells_and_what_looks_wrong_is_named(client, shape, se
     estimate = client.estimate_simulation(shape, **{"fidelity": "draft"} | settings)
     assert estimate.cell_m == cell
     assert [remark in warning for warning in estimate.warnings] == [True] * bool(remark)
+
+
+def test_a_result_keeps_its_warnings(client):
+    result = client.simulate(SQUARE, site={"plot": box(50, 0, 9, 9)}, fidelity="draft", steps=100).result
+    assert result.warnings == ["100% of the shape lies off the plot; check each file's units and origin."]
 
 
 def test_a_courtyard_is_calm(server):
