@@ -164,7 +164,7 @@ function Drawing({
             (tile) =>
               !tile.outline &&
               html`
-                <text x=${tile.at[0]} y=${tile.at[1] + 4}>
+                <text class=${tile.source} x=${tile.at[0]} y=${tile.at[1] + 4}>
                   ${tile.source === "predicted" && "≈"}${number(valueIn(tile))}
                 </text>
               `,
