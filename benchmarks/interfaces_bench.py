@@ -28,7 +28,7 @@ from illumap.context import Context
 from illumap.settings import Settings
 from local import ILLUMAP
 
-REPEATS, ENOUGH_SECONDS = 7, 0.3
+REPEATS, ENOUGH_SECONDS = 5, 0.8
 IDLE_SECONDS = 10
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 PAINTED = "() => new Promise(resolve => requestAnimationFrame(() => setTimeout(resolve)))"

@@ -1,6 +1,7 @@
 """The app factory."""
 
 import ctypes
+import gc
 import platform
 from collections.abc import Callable, Sequence
 from importlib.metadata import version
@@ -60,7 +61,6 @@ class _Request(Request):
 
 
 def create_app(context: Context, services: Sequence[APIBlueprint]) -> APIFlask:
-    _share_one_heap()
     app = _App(
         __name__,
         title="illumap",
@@ -98,6 +98,7 @@ def create_app(context: Context, services: Sequence[APIBlueprint]) -> APIFlask:
     for service in services:
         app.register_blueprint(service, url_prefix=service.url_prefix or "/v1")
     inside.install(app, context)
+    _tune_memory()
     return app
 
 
@@ -105,7 +106,8 @@ def context() -> Context:
     return current_app.extensions["context"]
 
 
-def _share_one_heap() -> None:
-    """glibc would spread the server's threads over eight heaps a core, and each keeps what its largest request took."""
+def _tune_memory() -> None:
+    gc.freeze()  # a full collection would go through all that was imported, and hold every request up for 0.2 s
+    # glibc would spread the server's threads over eight heaps a core, and each keeps what its largest request took.
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
