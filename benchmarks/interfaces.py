@@ -10,6 +10,7 @@ time. A command's time includes its start.
 """
 
 import argparse
+import signal
 import sys
 import tempfile
 import time
@@ -35,6 +36,7 @@ PARTS = {
 
 
 def main(parts, scale, postgresql):
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # or the server would run on
     with ExitStack() as stack:
         folder = stack.enter_context(tempfile.TemporaryDirectory())
         database = stack.enter_context(Postgres(folder)).url if postgresql else ""

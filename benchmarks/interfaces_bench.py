@@ -30,6 +30,8 @@ from local import ILLUMAP
 
 REPEATS, ENOUGH_SECONDS = 5, 0.8
 IDLE_SECONDS = 10
+LEGEND = """Each entry has the milliseconds at the usual size and at ten times that, and their ratio. A first call is shown
+if it takes 0.2 s more than later ones. Memory is the largest rise in one of the server's processes, in MB, from 10."""
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 PAINTED = "() => new Promise(resolve => requestAnimationFrame(() => setTimeout(resolve)))"
 # `illumap`, with a bare Flask app beside its own on the same waitress.
@@ -60,14 +62,14 @@ class Bench(ExitStack):
         super().__init__()
         self.folder, self.rng = Path(folder), np.random.default_rng(0)
         self.settings = Settings(data=self.folder / "data", database_url=database or None)
-        self._database, self._rows, self._peaks = database, defaultdict(_Row), Counter()
+        self._rows, self._peaks = defaultdict(_Row), Counter()
 
     def __enter__(self):
         with socket.create_server(("127.0.0.1", 0)) as free:
             port = free.getsockname()[1]
         os.environ["no_proxy"] = "127.0.0.1"
         settings = {"ILLUMAP_SOLVERS": json.dumps({"echo": f"http://127.0.0.1:{port}"})}
-        settings["ILLUMAP_DATABASE_URL"] = self._database
+        settings["ILLUMAP_DATABASE_URL"] = url.get_secret_value() if (url := self.settings.database_url) else ""
         try:
             self._starts = {"`illumap --help` takes": min(seconds_of(lambda: self.command("--help")) for _ in range(3))}
             Context(self.settings).store.dispose()  # so that it starts as it does every day but the first
@@ -86,11 +88,11 @@ class Bench(ExitStack):
             raise
         return self
 
-    def http(self, path, body=None, *, method=None, media_type="application/json"):
+    def http(self, path, body=None, *, media_type="application/json"):
         """The reply's bytes, over a kept connection. A body that isn't bytes is sent as JSON."""
         headers = {} if body is None else {"Content-Type": media_type}
         data = body if body is None or isinstance(body, bytes) else as_json(body)
-        self._connection.request(method or ("GET" if body is None else "POST"), path, data, headers)
+        self._connection.request("GET" if body is None else "POST", path, data, headers)
         with self._connection.getresponse() as response:
             reply = response.read()
         assert response.status < 300, reply
@@ -128,12 +130,13 @@ class Bench(ExitStack):
         return self._browser.new_page(viewport={"width": 1440, "height": 900})
 
     def time(self, feature, size, fresh=None, *, once=False, **ways):
-        """Each way is a call through the interface of its name. It gets what `fresh` makes, which is not timed.
+        """Each way is a call through the interface of its name. It gets what `fresh` makes, which is not timed,
+        and `page` gets a new tab before that.
 
         Unless it can run only `once`, each way's first call in this process is kept apart, since it loads libraries.
         """
         row = self._rows[feature]
-        row.sizes.append(size)
+        row.size = row.size or size
         self._connection.close()  # as the server does with an idle one
         for name, way in ways.items():
 
@@ -153,11 +156,8 @@ class Bench(ExitStack):
 
     def table(self):
         head = "| Feature | Usual size | HTTP | Client | Other interfaces | First call | Memory |\n" + "|---" * 7 + "|"
-        legend = (
-            "Milliseconds at the usual size and at ten times that, with their ratio. Memory is the largest rise in MB."
-        )
         rows = [row.line(feature) for feature, row in self._rows.items()]
-        return "\n".join([legend, "", head, *rows]) if rows else ""
+        return "\n".join([LEGEND, "", head, *rows]) if rows else ""
 
     def summary(self):
         self._memory()
@@ -202,14 +202,14 @@ class _Row:
     NAMES = (("hops", "Hops"), ("umbridge", "UM-Bridge"), ("page", "Page"), ("command", "Command"), ("gdal", "GDAL"))
 
     def __init__(self):
-        self.sizes, self.seconds, self.first, self.rise = [], defaultdict(list), 0, 0
+        self.size, self.seconds, self.first, self.rise = "", defaultdict(list), 0, 0
 
     def line(self, feature):
         cells = {name: f"{_text(a)}, {_text(b)} ({b / a:.1f})" for name, (a, b) in self.seconds.items()}
         others = "; ".join(f"{label} {cells[name]}" for name, label in self.NAMES if name in cells)
         slowest = max(usual for name, (usual, _) in self.seconds.items() if name != "command" or len(cells) == 1)
         first = _text(self.first) if self.first > slowest + 0.2 else ""
-        columns = [feature, self.sizes[0], cells.get("http", ""), cells.get("client", ""), others, first]
+        columns = [feature, self.size, cells.get("http", ""), cells.get("client", ""), others, first]
         return f"| {' | '.join(columns)} | {f'{self.rise:.0f}' * (self.rise >= 10)} |"
 
 

@@ -1,6 +1,7 @@
 """For interfaces.py: studies, their samples and their maps."""
 
 import json
+import re
 import uuid
 from pathlib import Path
 
@@ -104,8 +105,7 @@ def samples(bench, times):
 
     def pages(following=f"{path}/samples?limit=10000"):
         while following:
-            page = bench.http(following)
-            following = json.loads(page[page.index(b'"next":') + 7 :][:200].partition(b",")[0].rstrip(b"}"))
+            following = json.loads(re.search(rb'"next":(null|".*?")', bench.http(following))[1])
 
     bench.time("Its archive, the first time", size, once=True, client=study.archive)
     bench.time("Its archive again", size, client=study.archive)
