@@ -19,6 +19,7 @@ from illumap.settings import Settings
 
 Fields = dict[str, Any]
 
+FEW_ROWS = 1000
 FILES = ("network.onnx", "map.png", "designs.csv")
 
 
@@ -26,7 +27,8 @@ def evolve_table(
     table: Path, settings: Settings, *, form: Fields, evolution: Fields, study: Fields, out: Path, port: int
 ) -> None:
     require("neural", "onnx")
-    with working(settings, out=out, port=port, with_workers=["search", "surrogate", "phenotype"]) as (stack, client):
+    workers = ["search", "phenotype"] + ["surrogate"] * (evolution.get("assist") == "kpls")
+    with working(settings, out=out, port=port, with_workers=workers) as (stack, client):
         dataset = client.upload_dataset(table, **form)
         try:
             request = StudyRequest(problem="evolve", evolution={"dataset": dataset.id, **evolution}, **study)
@@ -39,6 +41,8 @@ def evolve_table(
         best = next(elite.values for elite in handle.archive().elites if elite.id == score.sample)
         console.print(f"The fittest network has {best['nodes']:.0f} nodes and a depth of {best['depth']:.0f}.")
         console.print(*scored(score), sep="\n")
+        if score.task == "regress" and dataset.split.rows < FEW_ROWS:
+            console.print("On so few rows, `illumap fit` usually predicts better than a network, and gives intervals.")
         console.print(reports.wrote([handle.download(name, out / name) for name in FILES]))
 
 
