@@ -138,4 +138,7 @@ def test_a_study_on_phenotypes_predicts_and_leaves_no_model_behind(server, clien
     )
     assert study.wait().evaluations == 48
     assert set(study.progress()[-1].errors) == {"path_length", "x", "y"}
+    for each in study.prediction_map(bins=8).result.predictions:
+        length, x, y = (estimate.mean for estimate in each.predicted.values())
+        assert length >= np.hypot(x - 200, y - 200) - 1e-9
     assert owned_by_none() == before

@@ -40,7 +40,7 @@ HOLLOW: dict[str, Any] = {
     "linestyle": (0, (2, 1.2)),
 }
 PLOT: dict[str, Any] = {"facecolor": "none", "edgecolor": "#00000050", "linewidth": 0.4}
-BASELINE: dict[str, Any] = {
+STAR: dict[str, Any] = {
     "marker": "*",
     "markersize": 15,
     "color": "#ffd92f",
@@ -61,15 +61,17 @@ class Designs(NamedTuple):
 
 
 def picture(study: Study, archive: Archive, predictions: Sequence[PredictedElite]) -> bytes:
+    evolution = study.definition.evolution
+    archive = _cropped(archive) if evolution else archive  # few sizes of network occur, and few depths at each
     everything: list[Elite | PredictedElite] = [*archive.elites, *predictions]
     designs, placed = _designs(study, archive, everything), panels(archive, everything)
     columns = min(len(placed), 3 if len(placed) <= 6 else 5)
     rows = -(-len(placed) // columns)
-    width, height = (11.5, 11 if len(archive.features) == 2 else 3.6)
+    width, height = (11.5, 3.6 if len(archive.features) != 2 else 5.5 if evolution else 11)
     if len(placed) > 1:
         width, height = 4 * columns + 1.5, 3.8 * rows + 1.2
     site = study.definition.site
-    baseline, maze = _baseline(study, archive), study.definition.maze
+    (star, starred), maze = _star(study, archive), study.definition.maze
 
     def draw(figure: Figure) -> None:
         colours = _colours(
@@ -84,8 +86,12 @@ def picture(study: Study, archive: Archive, predictions: Sequence[PredictedElite
         for axes, shown in zip(all_axes, placed, strict=True):
             _panel(axes, archive, designs, placed[shown], colours)
             _scales(axes, [archive.features[i] for i in shown])
-            if baseline and len(shown) == 2:
-                axes.plot(*(baseline[i] for i in shown), **BASELINE)
+            if len(shown) == 2 and not evolution:
+                axes.set_box_aspect(1)
+            if len(shown) == 2 and star:
+                axes.plot(*(star[i] for i in shown), **STAR)
+            if not everything:
+                axes.text(0.5, 0.5, _why_empty(study), transform=axes.transAxes, ha="center", va="center", wrap=True)
             if maze and [archive.features[i].name for i in shown] == ["x", "y"]:
                 draw_walls(axes)
         bar = main.colorbar(colours, ax=all_axes, shrink=0.8, label=_label(archive.objective))
@@ -94,7 +100,7 @@ def picture(study: Study, archive: Archive, predictions: Sequence[PredictedElite
             bar.ax.axhline(archive.objective.threshold, **THRESHOLD)
         _plain_ticks(bar.ax.yaxis)
         figure.suptitle(_title(study, archive), fontsize=12, wrap=True)
-        _legend(figure, study, archive.objective, designs, marked=len(baseline) > 1)
+        _legend(figure, study, archive.objective, designs, starred if len(star) > 1 else None)
 
     return png(draw, inches=(width + PLAN_INCHES, max(height, 5)) if site else (width, height))
 
@@ -107,12 +113,39 @@ def _designs(study: Study, archive: Archive, everything: Sequence[Elite | Predic
     return Designs(objective, np.arange(len(everything)) >= len(archive.elites), footprints)
 
 
-def _baseline(study: Study, archive: Archive) -> list[float]:
-    """Its features, if all are known and on the map."""
+def _cropped(archive: Archive) -> Archive:
+    """With each axis of a grid cut to the bins from its first elite to its last."""
+    features = []
+    for i, feature in enumerate(archive.features):
+        if feature.bins and not feature.log and (centres := [elite.centre[i] for elite in archive.elites]):
+            step = ((feature.high or 0) - (feature.low or 0)) / feature.bins
+            low, high = min(centres) - step / 2, max(centres) + step / 2
+            feature = feature.model_copy(update={"low": low, "high": high, "bins": round((high - low) / step)})
+        features.append(feature)
+    return archive.model_copy(update={"features": features})
+
+
+def _star(study: Study, archive: Archive) -> tuple[list[float], str]:
+    """The features of the baseline or of an evolution's result, if all are known and on the map; and its label."""
+    if study.definition.evolution and archive.objective.name == "fitness" and archive.objective.goal == "min":
+        fittest = min(archive.elites, key=lambda elite: (elite.standing("fitness"), elite.id), default=None)
+        return fittest.centre if fittest else [], "The fittest, which network.onnx holds"
     values = baseline.values if (baseline := study.definition.reference.baseline) else {}
     known = [(values.get(feature.name), feature) for feature in archive.features]
     within = [value for value, f in known if value is not None and (f.low or 0) <= value <= (f.high or 0)]
-    return within if len(within) == len(known) else []
+    return within if len(within) == len(known) else [], "The baseline's place"
+
+
+def _why_empty(study: Study) -> str:
+    if study.evaluations + study.given == study.failed:
+        return "No design could be evaluated." if study.failed else "No design has been evaluated yet."
+    limits = (
+        f"{each.name} {sign} {bound:g}"
+        for each in study.definition.constraints
+        for sign, bound in (("≥", each.low), ("≤", each.high))
+        if bound is not None
+    )
+    return f"No evaluated design has {' and '.join(limits) or 'these values'}."
 
 
 def _colours(objective: Objective, values: Floats, *, log: bool) -> ScalarMappable:
@@ -160,9 +193,7 @@ def _panel(axes: Axes, archive: Archive, designs: Designs, placed: Tiles, colour
 
 def _scales(axes: Axes, features: Sequence[results.Axis]) -> None:
     axes.set(facecolor="#f1f1f1")
-    if len(features) == 2:
-        axes.set_box_aspect(1)
-    else:
+    if len(features) == 1:
         axes.set_yticks([])
     for xy, axis, feature in zip("xy", (axes.xaxis, axes.yaxis), features, strict=False):
         axes.set(**{f"{xy}scale": "log" if feature.log else "linear", f"{xy}lim": (feature.low, feature.high)})
@@ -186,7 +217,7 @@ def _stamp(axes: Axes, paths: Sequence[Path], centres: Floats, size: float, styl
     axes.add_collection(PathCollection(placed, transform=axes.transAxes, **style), False)
 
 
-def _legend(figure: Figure, study: Study, objective: Objective, designs: Designs, *, marked: bool) -> None:
+def _legend(figure: Figure, study: Study, objective: Objective, designs: Designs, starred: str | None) -> None:
     evaluated = "Simulated" if study.definition.simulation else "Evaluated"
     shaped = designs.footprints is not None
     handles: list[Patch | Line2D] = [
@@ -200,8 +231,8 @@ def _legend(figure: Figure, study: Study, objective: Objective, designs: Designs
         kind = "Within the nuisance threshold" if study.definition.simulation else "Within the threshold"
         kind = "No worse than the baseline" if is_the_baselines(study.definition, objective) else kind
         handles.append(Line2D([], [], label=f"{kind}, {within}", **THRESHOLD))
-    if marked:
-        handles.append(Line2D([], [], label="The baseline's place", **BASELINE))
+    if starred:
+        handles.append(Line2D([], [], label=starred, **STAR))
     note = "Designs beyond an axis's range stand in its edge cells."
     if simulation := study.definition.simulation:
         if not simulation.site:
@@ -219,6 +250,8 @@ def _title(study: Study, archive: Archive) -> str:
     definition, objective = study.definition, archive.objective
     spent = runs(study.evaluations, definition.simulation)
     best = f"the {'highest' if objective.goal == 'max' else 'lowest'} {objective.name} in each cell"
+    if definition.evolution and (objective.name, objective.goal) == ("fitness", "min"):
+        best = "the fittest network in each cell"
     return f"{definition.name or 'Study'}: {best}, from {spent}"
 
 

@@ -30,6 +30,8 @@ def picture(definition: Definition, points: Sequence[Point]) -> bytes:
             axes = figure.add_subplot(rows, COLUMNS, i + 1, title=title, xlabel="Evaluations")
             axes.plot([point.evaluations for point in points], curve, marker=".")  # type: ignore[arg-type]
             axes.grid(alpha=0.3)
-            axes.set_xlim(left=0)
+            axes.set_xlim(0, 1.03 * max([1, *(point.evaluations for point in points)]))
+            if title.startswith("RMSE"):
+                axes.set_ylim(0, 1.1 * max(filter(None, curve), default=1))
 
     return png(draw, inches=(12, 3.4 * rows))

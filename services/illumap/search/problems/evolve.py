@@ -64,7 +64,7 @@ def _check(definition: Definition) -> None:
 EVOLVE = Problem(
     defaults={
         "parameters": PARAMETERS,
-        "objective": {"name": "fitness", "goal": "min", "label": "Fitness (nats a row)"},
+        "objective": {"name": "fitness", "goal": "min", "label": "Fitness (nats a row; lower is better)"},
     },
     values=("fitness", "validation_loss", "training_loss", "early_fitness", "nodes", "depth", "epochs", "epochs_spent"),
     evaluate=None,

@@ -11,6 +11,7 @@ from illumap.contracts.definitions import Definition, StudyRequest
 from illumap.contracts.maze import GAIN, OUTPUTS, SIZE, Maze, sizes_of
 from illumap.contracts.strategies import MODEL_FREE
 from illumap.errors import Refusal
+from illumap.search.history import Values
 from illumap.search.problems.problem import Problem
 
 SENSORS = ("plus45", "minus45", "ahead", "home1", "home2", "home3", "home4")
@@ -54,6 +55,15 @@ def _check(definition: Definition) -> None:
         )
 
 
+def _possible(predicted: Values) -> Values:
+    """A robot ends within the world, and no path is shorter than the straight line from the start."""
+    values = {name: column.clip(0, SIZE) if name in ("x", "y") else column for name, column in predicted.items()}
+    if "path_length" in values:
+        line = np.sqrt(sum((values[name] - SIZE / 2) ** 2 for name in "xy" if name in values))
+        values["path_length"] = np.maximum(values["path_length"], line)
+    return values
+
+
 def _phenotypes(definition: Definition) -> Callable[[Floats], Floats] | None:
     if definition.maze is None or definition.maze.model_on == "weights":
         return None
@@ -73,5 +83,6 @@ MAZE = Problem(
     fields=("maze",),
     tailor=_tailor,
     check=_check,
+    possible=_possible,
     phenotypes=_phenotypes,
 )

@@ -35,5 +35,7 @@ class Problem:
     """The defaults that depend on the request."""
     check: Callable[[Definition], None] = lambda definition: None
     """Refuses a definition that the problem can't run."""
+    possible: Callable[[Values], Values] = lambda predicted: predicted
+    """The values nearest to some predicted ones that an evaluation could give."""
     phenotypes: Callable[[Definition], Callable[[Floats], Floats] | None] = lambda definition: None
     """Gives what turns designs into the inputs of a study's models, if those are not the parameters."""

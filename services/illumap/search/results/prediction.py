@@ -6,6 +6,7 @@ from illumap.arrays import Floats
 from illumap.contracts.definitions import Definition
 from illumap.contracts.results import Estimate, PredictedElite, Predictions
 from illumap.errors import Refusal
+from illumap.search.problems import PROBLEMS
 from illumap.search.results.findings import Findings
 from illumap.search.strategies.hazard import safety
 from illumap.search.strategies.illumination import Rating, evolve, gaussian
@@ -38,15 +39,19 @@ def predict_map(findings: Findings) -> Predictions:
         rng=np.random.default_rng(definition.seed),
     ).by_cell()
 
-    exact, estimates = task.exact(points), {}
+    exact = task.exact(points)
+    means, stds = dict(exact), {name: np.zeros(len(points)) for name in exact}
     for name in definition.needed:
-        if name in exact:
-            estimates[name] = [Estimate(mean=value, std=0) for value in exact[name]]
-        else:
-            means, variances = models.predict(name, points)
-            stds = np.sqrt(variances + models[name].hyperparameters.noise)
-            means = means.clip(*_side(definition, name, history.values[name][evaluated]))
-            estimates[name] = [Estimate(mean=mean, std=std) for mean, std in zip(means, stds, strict=True)]
+        if name not in exact:
+            mean, variance = models.predict(name, points)
+            means[name] = mean.clip(*_side(definition, name, history.values[name][evaluated]))
+            stds[name] = np.sqrt(variance + models[name].hyperparameters.noise)
+    if problem := PROBLEMS.get(definition.problem or ""):
+        means |= problem.possible(means)
+    estimates = {
+        name: [Estimate(mean=mean, std=std) for mean, std in zip(means[name], stds[name], strict=True)]
+        for name in definition.needed
+    }
     described = task.space.describe(task.space.designs(points))
     predictions = [
         PredictedElite(**vars(cell), parameters=parameters, predicted={name: e[i] for name, e in estimates.items()})
