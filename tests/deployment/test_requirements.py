@@ -21,7 +21,7 @@ CALLERS = {
     ("illumap.client.models", "illumap.predictor.predictor"): [],
     ("illumap.client.study", "illumap.client.conversions"): [],
     **{("illumap.client.networks", library): [] for library in ("neat", "onnx", "illumap.client.modules")},
-    ("illumap.predictor.files", "illumap.workbooks"): ["surrogate"],
+    ("illumap.predictor.files", "illumap.workbooks"): ["search", "surrogate"],
     ("illumap.context", "illumap.jobs.queues"): SERVICES[:-1],
     ("illumap.store.database", "alembic"): SERVICES[:-1],
 }

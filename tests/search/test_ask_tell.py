@@ -1,4 +1,7 @@
 import json
+import subprocess
+import sys
+import threading
 import time
 
 import pytest
@@ -89,6 +92,38 @@ def test_an_interrupted_evaluator_hands_its_trials_back(study):
     with pytest.raises(KeyboardInterrupt):
         study.evaluate(interrupted, batch=3)
     assert [trial.id for trial in study.ask(6)] == list(range(6))
+
+
+@pytest.mark.parametrize(("budget", "workers"), [(3, 1), (40, 1), (40, 3)])
+def test_a_function_that_never_works_costs_no_budget(client, tmp_path, budget, workers):
+    study = client.create_study(**BOWL, strategy="map-elites", budget=budget)
+    with pytest.raises(Refusal, match=r"in a row.*FileNotFoundError"):
+        study.evaluate(lambda _: (tmp_path / "solver").read_text(), workers=workers)
+    assert study.status().evaluations == 0
+    assert study.evaluate(bowl, batch=8).failed == 0
+
+
+def test_a_function_that_stops_working_is_given_up_unless_patience_is_endless(client):
+    study, results = client.create_study(**BOWL, strategy="map-elites", budget=16), [{"cost": 1, "sum": 0}]
+    with pytest.raises(Refusal, match="8 designs in a row"):
+        study.evaluate(lambda _: results.pop(), patience=2)
+    assert study.status().failed == 7
+    assert study.evaluate(lambda _: results.pop(), patience=None).failed == 15
+
+
+def test_workers_evaluate_at_once_and_text_among_the_values_loses_nothing(study):
+    together = threading.Barrier(3, timeout=60)
+
+    def solve(p):
+        together.wait()
+        if p["a"] == first.parameters["a"]:
+            subprocess.run([sys.executable, "-Sc", "raise SystemExit('no ' 'mesh')"], check=True, capture_output=True)
+        return bowl(p) | {"log": "run/1.log"}
+
+    (first,) = study.ask(lease_seconds=0.1)
+    assert study.evaluate(solve, workers=3).failed == 1
+    for sample in study.samples():
+        assert "no mesh" in sample.reason if sample.id == first.id else sample.values == bowl(sample.parameters)
 
 
 def test_a_design_that_cannot_be_evaluated_is_recorded_with_its_reason(server, study):

@@ -1,5 +1,6 @@
 import gzip
 
+import pandas as pd
 import pytest
 
 from illumap.client import Refusal
@@ -86,6 +87,32 @@ def test_earlier_samples_fill_the_archive_and_cost_no_budget(client, study, tmp_
     assert later.archive().qd_score > study.archive().qd_score
 
 
+def test_a_log_of_runs_is_read_as_it_was_kept_and_says_what_it_leaves_out(client, tmp_path):
+    rows = ["run;date;a;b;cost;sum;gap", "1;01.03.2026;0,5;0;1,250;0,5;#NV", "3b;02.03.2026;0;1;#ZAHL!;-;2"]
+    (sheet := tmp_path / "runs.csv").write_text("\n".join([*rows, "4;03.03.2026;0;7;1;1;1"]))
+    study = client.create_study(**BOWL)
+    notes = study.add_samples(sheet).notes
+    assert [words in note for words, note in zip(("'run'", "'date'", "line 4: 'b'"), notes, strict=True)] == [True] * 3
+    good, failed = study.samples()
+    assert (good.values, failed.reason) == ({"cost": 1.25, "sum": 0.5, "gap": None}, "cost is null, sum is null")
+    again = study.add_samples(study.samples_frame())
+    assert (again.given, again.notes) == (2, ["Left out 2 that the study has already."])
+
+
+def test_samples_that_are_given_later_are_marked_and_cost_no_evaluations(server, client, tmp_path):
+    study = client.create_study(**BOWL, strategy="map-elites", budget=20)
+    study.tell(results(study.ask(20)))
+    designs = [{"a": i / 20, "b": 0} for i in range(20)]
+    pd.DataFrame([design | bowl(design) for design in designs]).to_excel(tmp_path / "runs.xlsx", index=False)
+    study.add_samples(tmp_path / "runs.xlsx")
+    for each in (study, client.import_study(study.download("export", tmp_path / "study"))):
+        assert [(point.samples, point.evaluations) for point in each.progress()] == [(16, 16), (32, 20), (40, 20)]
+        assert each.samples_frame().source.tolist() == ["evaluated"] * 20 + ["given"] * 20
+    sheet = server.get(f"/v1/studies/{study.id}/samples.csv").text
+    assert [line.rpartition(",")[2] for line in sheet.splitlines()[::20]] == ["source", "evaluated", "given"]
+    assert server.post(f"/v1/studies/{study.id}/samples.csv", data=sheet).json()["given"] == 20
+
+
 def test_predicted_rows_never_become_samples(client, tmp_path):
     sheet = tmp_path / "designs.csv"
     sheet.write_text("source,a,b,cost,sum,predicted_cost\nevaluated,0,0,0,0,\npredicted,1,1,,,2\n")
@@ -97,9 +124,9 @@ def test_predicted_rows_never_become_samples(client, tmp_path):
     ("text", "cause"),
     [
         ("a,b,cost\n0,0,0\n", "no column for 'sum'"),
-        ("a,b,cost,sum\n0,0,0,0\n0,7,0,0\n", "line 3: 'b' is 7.0; give a number from -1.0 to 1.0"),
+        ("a,b,cost,sum\n0,7,0,0\n", "line 2: 'b' is 7.0; give a number from -1.0 to 1.0"),
         ("a,b,cost,sum\n0,,0,0\n", "line 2: parameter 'b' is missing"),
-        ("a,b,cost,sum\n", "no samples"),
+        ("a,b,cost,sum\n", "no rows"),
         ("a,b,cost,sum\n" + "0,0,0,0\n" * 4000, "at most 4,096"),
     ],
     ids=["column", "range", "cell", "empty", "many"],

@@ -90,6 +90,8 @@ def test_it_evaluates_so_many_designs_at_once(start, tmp_path):
     eventually(lambda: calls(tmp_path) >= 3)
     assert study.status().evaluations == 0
     assert len({call.name.split()[0] for call in tmp_path.iterdir()}) <= 3
+    study.change(evaluator={"concurrency": 5})
+    eventually(lambda: calls(tmp_path) >= 5)
     (tmp_path / "open").touch()
     assert_all_true(study, 20)
 

@@ -6,7 +6,8 @@ from typing import Any
 from illumap.cad import MEDIA_TYPES
 from illumap.cfd.machine import cores
 from illumap.cli import files, reports
-from illumap.cli.run import DRAWINGS, finish, identity
+from illumap.cli.carrying import identity
+from illumap.cli.run import DRAWINGS, finish
 from illumap.cli.session import console, pause_others, reading, working
 from illumap.client import Client
 from illumap.contracts.simulations import CAVEAT
@@ -50,15 +51,17 @@ def refine_study(
 def export_designs(
     file: Path, which: str | None, settings: Settings, *, samples: list[int] | None, site: bool, every: bool
 ) -> None:
-    """A drawing, or with the ending .zip a folder for Design Explorer."""
-    names = {f".{format}": f"designs.{format}" for format in MEDIA_TYPES} | {".zip": EXPLORER}
+    """A drawing, a table, or with the ending .zip a folder for Design Explorer."""
+    names = {f".{format}": f"designs.{format}" for format in MEDIA_TYPES}
+    names |= {".csv": "samples.csv" if every else "designs.csv", ".zip": EXPLORER}
     if (name := (names | {".json": "designs.geojson"}).get(file.suffix.lower())) is None:
         raise Refusal(f"give {file.name} one of the endings {', '.join(names)}")
-    if name == EXPLORER and (samples or not site):
-        raise Refusal("--sample and --no-site go with a drawing; a .zip has the elites, or with --all every sample")
-    if name != EXPLORER and every:
-        raise Refusal("--all goes with a .zip; name a drawing's designs with --sample")
-    query: dict[str, Any] = {"all": every} if name == EXPLORER else {"samples": samples, "site": site}
+    if name not in DRAWINGS and (samples or not site):
+        raise Refusal("--sample and --no-site go with a drawing; other files have the elites, or --all the samples")
+    if name in DRAWINGS and every:
+        raise Refusal("--all goes with a .csv or .zip; name a drawing's designs with --sample")
+    query: dict[str, Any] = {"samples": samples, "site": site} if name in DRAWINGS else {}
+    query |= {"all": every} if name == EXPLORER else {}
     with reading(_existing(settings)) as client:
         study = _find(client, which, settings)
         file.parent.mkdir(parents=True, exist_ok=True)

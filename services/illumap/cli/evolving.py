@@ -6,7 +6,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from illumap.cli import reports
-from illumap.cli.run import find_or_create, finish
+from illumap.cli.carrying import find_or_create
+from illumap.cli.run import finish
 from illumap.cli.session import console, working
 from illumap.contracts.definitions import StudyRequest
 from illumap.contracts.evolution import Dataset, Metrics, Score

@@ -1,18 +1,16 @@
 """`illumap run`: the services, one study, and its map."""
 
-from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 from illumap.cad import MEDIA_TYPES
 from illumap.cfd.machine import cores
 from illumap.cli import reports
+from illumap.cli.carrying import find_or_create
 from illumap.cli.plan import Plan
 from illumap.cli.progress import follow
-from illumap.cli.session import console, pause_others, reading, working
+from illumap.cli.session import console, reading, working
 from illumap.cli.stack import Stack
-from illumap.client import Client, StudyHandle
-from illumap.contracts.definitions import Definition
+from illumap.client import StudyHandle
 from illumap.contracts.simulations import CAVEAT
 from illumap.contracts.strategies import MODEL_FREE
 from illumap.contracts.studies import Study
@@ -29,7 +27,7 @@ def run_study(plan: Plan, settings: Settings, *, out: Path, workers: int | None,
     with working(settings, out=out, **options) as (stack, client):
         # The service would count only the workers that have finished starting.
         definition = plan.definition(client, Workers(len(stack.solvers), len(stack.gpus)))
-        handle = find_or_create(client, definition, plan)
+        handle = find_or_create(client, definition, start_from=plan.start_from, derived=plan.derived)
         _write(handle, finish(handle, stack), out)
 
 
@@ -48,31 +46,6 @@ def finish(handle: StudyHandle, stack: Stack) -> Study:
     if study.state != "done":
         raise Refusal(f"the study is {study.state}: {study.reason or 'the same command resumes it'}")
     return study
-
-
-def identity(definition: Definition, derived: Iterable[str] = ()) -> dict[str, Any]:
-    """What makes it the study that it is. `derived` names settings of the strategy that don't."""
-    return definition.model_dump(exclude={"budget": True, "strategy": set(derived), "reference": {"baseline"}})
-
-
-def find_or_create(client: Client, definition: Definition, plan: Plan | None = None) -> StudyHandle:
-    """The same study at a budget no larger, carried on; else a new one."""
-    start_from, derived = (plan.start_from, plan.derived) if plan else (None, set())
-
-    wanted = identity(definition, derived), bool(start_from)
-    same = [s for s in client.studies() if (identity(s.definition, derived), bool(s.given)) == wanted]
-    fitting = [s for s in same if s.evaluations + s.pending <= definition.budget]
-    found = max(fitting, key=lambda study: study.evaluations, default=None)
-    pause_others(client, keep=found.id if found else None)
-    if found is None:
-        source = client.study(start_from) if isinstance(start_from, str) else start_from
-        return client.create_study(start_from=source, **definition.model_dump())
-    if start_from:
-        console.print("start_from was read when this study began. To read it again, give another name or seed.")
-    handle = client.study(found.id)
-    handle.set_budget(definition.budget)
-    handle.resume()
-    return handle
 
 
 def _introduce(handle: StudyHandle, stack: Stack) -> None:
@@ -96,6 +69,7 @@ def _introduce(handle: StudyHandle, stack: Stack) -> None:
     console.print(f"While it runs, watch it at {stack.url}/#/studies/{study.id}")
     if definition.evaluator.kind == "external":
         console.print(f"It waits for your evaluator: POST {address}/ask, then POST {address}/tell.")
+        console.print("With --port, that address is the same each time.")
     if (evaluator := definition.evaluator).solver:
         console.print(f"The solver {evaluator.solver} evaluates it, {evaluator.concurrency} at a time.")
     if study.given:

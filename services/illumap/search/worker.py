@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import partial
 
 from illumap.context import Context
+from illumap.contracts.definitions import Evaluator
 from illumap.contracts.results import View
 from illumap.jobs.job import Handler, Job, Superseded
 from illumap.search.evolution.runner import Evolving
@@ -50,7 +51,9 @@ def handlers(context: Context) -> list[Handler]:
 
 def advance(context: Context, job: Job) -> None:
     study = job.set(state="running")
-    runner = _runners.pop(job.id, None) or _runner_of(context, study)
+    runner = _runners.pop(job.id, None)
+    if runner is None or runner.definition.evaluator != Evaluator(**study.definition["evaluator"]):  # its pace changed
+        runner = _runner_of(context, study)
     with suppress(Superseded):
         runner.turn(job, study)
         _runners[job.id] = runner

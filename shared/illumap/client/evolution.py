@@ -1,10 +1,9 @@
 """The client's calls for evolving networks for a table."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
-from illumap.client.study import StudyHandle
+from illumap.client.study import StudyHandle, table_file
 from illumap.client.transport import Transport
 from illumap.contracts.evolution import (
     Dataset,
@@ -49,11 +48,7 @@ class EvolutionCalls:
 
     def upload_dataset(self, table: Any, **form: Any) -> Dataset:
         """`table` is the path of a CSV or .xlsx file, or a data frame."""
-        if hasattr(table, "to_csv"):
-            file = ("table.csv", table.to_csv(index=False).encode())
-        else:
-            file = (Path(table).name, Path(table).read_bytes())
-        return self._http.call(Dataset, "POST", "/v1/datasets", files={"file": file}, form=form)
+        return self._http.call(Dataset, "POST", "/v1/datasets", files={"file": table_file(table)}, form=form)
 
     def dataset(self, id: str) -> Dataset:
         return self._http.call(Dataset, "GET", f"/v1/datasets/{id}")

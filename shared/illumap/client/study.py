@@ -1,22 +1,17 @@
 """All that can be done with one study."""
 
 import logging
-import threading
-import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from illumap.client.evaluating import Evaluation, Function
 from illumap.client.transport import Transport, result_of
-from illumap.contracts.base import ENDED, MAX_PAGE
+from illumap.contracts.base import MAX_PAGE
 from illumap.contracts.charts import Chart, Design, Failures, Forecast, Forecasts, Shortlist, Summary
 from illumap.contracts.results import Archive, Point, PredictionMap, Progress
-from illumap.contracts.studies import Leased, Receipt, Sample, Samples, Study, StudyEstimate, Trial, Trials
+from illumap.contracts.studies import Added, Leased, Receipt, Sample, Samples, Study, StudyEstimate, Trial
 from illumap.contracts.tools import Centres
-from illumap.errors import Refusal, Unavailable
-
-LEASE_SECONDS = 30  # of `evaluate`, which renews it, so that a killed evaluator's trials come back soon
 
 log = logging.getLogger(__name__)
 
@@ -44,48 +39,52 @@ class StudyHandle:
     def cancel(self) -> Study:
         return self._post("cancel")
 
+    def change(self, **fields: Any) -> Study:
+        """Its `name`, `budget`, `focus`, `labels`, `threshold`, or the pace of its `evaluator`."""
+        return self._http.call(Study, "PATCH", self._path, fields)
+
     def set_budget(self, budget: int) -> Study:
-        return self._http.call(Study, "PATCH", self._path, {"budget": budget})
+        return self.change(budget=budget)
 
     def more_like(self, sample_ids: Sequence[int]) -> Study:
-        return self._http.call(Study, "PATCH", self._path, {"focus": sample_ids})
+        return self.change(focus=sample_ids)
 
     def delete(self) -> None:
         self._http.send("DELETE", self._path)
 
     def ask(self, count: int = 1, *, key: str | None = None, **options: float) -> list[Trial]:
         """Asking with the same `key` gives the same trials, until they are told."""
-        return self._lease(count, key=key, **options).trials
+        return self._http.call(Leased, "POST", f"{self._path}/ask", {"count": count, **options}, key=key).trials
 
     def tell(self, results: Iterable[Mapping[str, Any]]) -> Receipt:
         """Each result is `{"id": ..., "values": {...}}` or `{"id": ..., "reason": "..."}`."""
         return self._http.call(Receipt, "POST", f"{self._path}/tell", {"results": list(results)})
 
-    def evaluate(self, function: Callable[[dict[str, Any]], Mapping[str, Any] | None], *, batch: int = 1) -> Study:
+    def evaluate(self, function: Function, *, workers: int = 1, batch: int = 1, patience: int | None = 8) -> Study:
         """Calls `function(parameters)` for values until the study ends. Any number of processes may do so at once.
 
-        An exception in it is logged, and recorded as the reason why that design can't be evaluated.
+        So many `workers`, which are threads, call it at a time. Trials are asked for `batch` at a time.
+        An exception is logged, and recorded as the reason why that design can't be evaluated. But if the first
+        `patience` calls all raise, their trials are handed back and this raises; so it does after four times as many
+        in a row later.
         """
-        while (study := self.status()).state not in ENDED:
-            leased = None
-            try:
-                leased = self._lease(batch, lease_seconds=LEASE_SECONDS)
-            except Refusal as refusal:
-                if refusal.status != 409 or study.definition.evaluator.kind != "external":
-                    raise
-            if not leased or not leased.trials:  # paused, or others hold the last trials
-                time.sleep(0.5)
-                continue
-            with self._holding(leased.lease):
-                for trial in leased.trials:
-                    self.tell([_result(function, trial)])
+        study = Evaluation(self._http, self._path, function, patience=patience).run(batch=batch, workers=workers)
         return self.wait() if study.state == "failed" else study
 
-    def add_samples(self, source: "Path | str | StudyHandle | Sequence[Mapping[str, Any]]") -> Study:
-        """From a CSV file, another study, or a list of `{"parameters": ..., "values": ...}`."""
-        if isinstance(source, Path | str):
-            return self._post("samples.csv", file=Path(source).read_bytes())
-        return self._post("samples", {"study": source.id} if isinstance(source, StudyHandle) else {"samples": source})
+    def add_samples(self, source: Any, *, sheet: str | None = None) -> Added:
+        """From a CSV or .xlsx file, a data frame, another study, or a list of `{"parameters": ..., "values": ...}`.
+
+        The reply's `notes` on what was left out are logged too.
+        """
+        if isinstance(source, Path | str) or hasattr(source, "to_csv"):
+            form = {"files": {"file": table_file(source)}, "form": {"sheet": sheet}}
+            added = self._http.call(Added, "POST", f"{self._path}/samples.csv", **form)
+        else:
+            body = {"study": source.id} if isinstance(source, StudyHandle) else {"samples": source}
+            added = self._http.call(Added, "POST", f"{self._path}/samples", body)
+        for note in added.notes:
+            log.warning("Earlier samples: %s", note)
+        return added
 
     def add_designs(self, designs: Sequence[Mapping[str, Any]]) -> Study:
         return self._post("trials", {"designs": designs})
@@ -102,11 +101,12 @@ class StudyHandle:
         return self._http.call(Archive, "GET", f"{self._path}/archive", **view)
 
     def samples_frame(self) -> Any:
-        """A pandas frame by id: the parameters, the values, and the `reason` of a failure."""
+        """A pandas frame by id: the parameters, the values, a failure's `reason`, and if some were given, `source`."""
         from illumap.client.conversions import frame_of
 
-        samples = list(self.samples())
-        return frame_of(self.status().definition, samples, {"reason": [sample.reason for sample in samples]})
+        samples, study = list(self.samples()), self.status()
+        sources = {"source": ["given" if sample.given else "evaluated" for sample in samples]} if study.given else {}
+        return frame_of(study.definition, samples, {"reason": [sample.reason for sample in samples], **sources})
 
     def archive_frame(self, **view: Any) -> Any:
         """A pandas frame by id: the elites' parameters, values and `cell`, and in a noisy study their estimates."""
@@ -177,34 +177,9 @@ class StudyHandle:
     def _post(self, action: str, body: Any = None, **options: Any) -> Study:
         return self._http.call(Study, "POST", f"{self._path}/{action}", body, **options)
 
-    def _lease(self, count: int, *, key: str | None = None, **options: float) -> Leased:
-        return self._http.call(Leased, "POST", f"{self._path}/ask", {"count": count, **options}, key=key)
 
-    @contextmanager
-    def _holding(self, lease: str) -> Iterator[None]:
-        finished = threading.Event()
-
-        def renew(seconds: float) -> None:
-            with suppress(Refusal, Unavailable):
-                self._http.call(Trials, "POST", f"{self._path}/leases/{lease}", {"seconds": seconds})
-
-        def keep() -> None:
-            while not finished.wait(LEASE_SECONDS / 3):
-                renew(LEASE_SECONDS)
-
-        threading.Thread(target=keep, daemon=True).start()
-        try:
-            yield
-        except (KeyboardInterrupt, Refusal):
-            renew(0)
-            raise
-        finally:
-            finished.set()
-
-
-def _result(function: Callable[[dict[str, Any]], Mapping[str, Any] | None], trial: Trial) -> dict[str, Any]:
-    try:
-        return {"id": trial.id, "values": function(trial.parameters)}
-    except Exception as error:
-        log.warning("Trial %d could not be evaluated", trial.id, exc_info=True)
-        return {"id": trial.id, "reason": repr(error)[:1000]}
+def table_file(table: Any) -> tuple[str, bytes]:
+    """The name and content of a file, from its path or from a data frame."""
+    if hasattr(table, "to_csv"):
+        return "table.csv", table.to_csv(index=False).encode()
+    return Path(table).name, Path(table).read_bytes()

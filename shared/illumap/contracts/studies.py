@@ -6,6 +6,8 @@ from pydantic import Field, StringConstraints, model_validator
 
 from illumap.contracts.base import MAX_WAIT_SECONDS, Id, Job, Name, Number, Page, Reply, Request, at_most
 from illumap.contracts.definitions import (
+    MAX_CONCURRENCY,
+    MAX_FEATURES,
     MAX_LEASE_SECONDS,
     MAX_PARAMETERS,
     MAX_REFINED,
@@ -40,6 +42,10 @@ class Study(Job):
     caveat: str | None = Field(None, description="What a wind study can't tell.")
 
 
+class Added(Study):
+    notes: list[str] = Field([], description="What was left out of the samples, and why.")
+
+
 class Studies(Page):
     studies: list[Study]
 
@@ -48,9 +54,23 @@ class Creation(Request):
     paused: bool = Field(False, description="Create it paused, to add earlier samples first.")
 
 
+class Pace(Request):
+    """The evaluator's settings that have no say in a design's values."""
+
+    lease_seconds: LeaseSeconds | None = None
+    concurrency: int | None = Field(None, ge=1, le=MAX_CONCURRENCY)
+    in_order: bool | None = None
+    timeout_seconds: LeaseSeconds | None = None
+
+
 class Change(Request):
     name: Name | None = None
     budget: Budget | None = None
+    evaluator: Pace = Pace()
+    labels: Annotated[dict[Name, Name | None], *at_most(MAX_FEATURES + 1)] = Field(
+        {}, description="By the name of the objective or a feature."
+    )
+    threshold: Number | None = Field(None, description="The objective's. Null, if it is given, removes it.")
     focus: list[TrialId] | None = Field(
         None,
         max_length=MAX_FOCUS,
@@ -173,6 +193,7 @@ class Sample(Trial):
     values: dict[str, float | None]
     reason: str | None = Field(None, description="Why the design could not be evaluated.")
     simulation: str | None = Field(None, description="The id of its simulation.")
+    given: bool = Field(False, description="Whether it came from elsewhere, and cost no budget.")
 
 
 class Samples(Page):

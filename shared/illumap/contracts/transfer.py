@@ -37,6 +37,7 @@ class Line(Request):
     design: list[Number] = Field(max_length=MAX_PARAMETERS, fail_fast=True)
     place: TrialId | None = Field(None, description="Among the samples; null for a trial with no result.")
     lost: bool = False
+    given: bool = False
     values: GivenValues | None = None
     reason: Reason | None = None
     predicted: Annotated[dict[Name, Number], *at_most(MAX_VALUES)] | None = None

@@ -102,7 +102,7 @@ class Import:
                     "study_id": id,
                     "id": trial,
                     "design": pack(line.design),
-                    "state": "told" if outcome else "lost" if line.lost else "open",
+                    "state": ("given" if line.given else "told") if outcome else "lost" if line.lost else "open",
                     "place": line.place,
                     "told": outcome and outcome.values,
                     "reason": outcome.reason if outcome else line.reason,
@@ -153,7 +153,7 @@ def _line(row: Row, design: list[float], samples: int) -> dict[str, Any]:
     if state == "lost":
         line |= {"lost": True, "reason": reason}
     elif place is not None and place < samples:
-        line |= {"place": place, "values": told, "reason": reason}
+        line |= {"place": place, "values": told, "reason": reason, "given": state == "given" or None}
     return {key: value for key, value in line.items() if value is not None}
 
 

@@ -21,7 +21,7 @@ from illumap.store.tables import trials
 CHUNK = 5000  # rows at a time; also keeps a list of ids within SQLite's limit on variables
 
 c = trials.c
-_OF_SAMPLE = (c.id, c.design, c.told, c.reason, c.simulation)
+_OF_SAMPLE = (c.id, c.design, c.told, c.reason, c.simulation, c.state)
 _BY_ID = trials.select().where(c.study_id == sa.bindparam("study"), c.id.in_(sa.bindparam("ids", expanding=True)))
 _SAMPLES = TypeAdapter(list[Sample])
 
@@ -36,7 +36,7 @@ class New(NamedTuple):
     batch: dict[str, Any] | None = None
 
 
-def add(connection: sa.Connection, study: Row, new: Sequence[New]) -> Row:
+def add(connection: sa.Connection, study: Row, new: Sequence[New], *, given: bool = False) -> Row:
     """Appends trials, those with an outcome as samples."""
     places = count(study.samples)
     rows = [
@@ -46,7 +46,7 @@ def add(connection: sa.Connection, study: Row, new: Sequence[New]) -> Row:
             "design": pack(trial.design),
             "predicted": trial.predicted,
             "batch": trial.batch,
-            **(_sample(trial.outcome, next(places)) if trial.outcome else _OPEN),
+            **(_sample(trial.outcome, next(places), given=given) if trial.outcome else _OPEN),
         }
         for i, trial in enumerate(new)
     ]
@@ -81,7 +81,7 @@ def evaluated(connection: sa.Connection, study_id: str, ids: Sequence[int], *, f
     """Each once. Refuses any that is not a usable sample."""
     rows = by_id(connection, study_id, ids)
     for id in ids:
-        if id not in rows or rows[id].state != "told" or rows[id].reason:
+        if id not in rows or rows[id].place is None or rows[id].reason:
             raise Refusal(f"the study has no evaluated sample {id}; take ids from its archive", field=field)
     return [rows[id] for id in dict.fromkeys(ids)]
 
@@ -113,6 +113,12 @@ def samples(store: sa.Engine, study: Row, start: int = 0, stop: int | None = Non
     return chain.from_iterable(map(_SAMPLES.validate_python, sample_chunks(store, study, start, stop)))
 
 
+def given_places(store: sa.Engine, study: Row) -> list[int]:
+    """In order. Those that were stored without their mark count as the first."""
+    marked = column(read(store, sa.select(c.place).where(c.study_id == study.id, c.state == "given")), "place")
+    return sorted([*range(study.given - len(marked)), *marked])
+
+
 def designs_of(space: Space, rows: Sequence[Row]) -> Floats:
     return unpack(b"".join(column(rows, "design")), columns=len(space))
 
@@ -128,9 +134,10 @@ def as_samples(space: Space, rows: Sequence[Row]) -> list[Sample]:
 
 def _fields(space: Space, rows: Sequence[Row]) -> list[Fields]:
     columns = [column(rows, name) for name in ("id", "told", "reason", "simulation")]
+    columns.append([state == "given" for state in column(rows, "state")])
     return [
-        {"id": id, "parameters": parameters, "values": told, "reason": reason, "simulation": simulation}
-        for parameters, id, told, reason, simulation in zip(
+        {"id": id, "parameters": parameters, "values": told, "reason": reason, "simulation": simulation, "given": given}
+        for parameters, id, told, reason, simulation, given in zip(
             space.describe(designs_of(space, rows)), *columns, strict=True
         )
     ]
@@ -146,5 +153,5 @@ def _range(key: sa.Column[int], *columns: sa.Column[Any]) -> sa.Executable:
 _OPEN = {"state": "open", "place": None, "told": None, "reason": None}
 
 
-def _sample(outcome: Outcome, place: int) -> dict[str, Any]:
-    return {"state": "told", "place": place, "told": outcome.values, "reason": outcome.reason}
+def _sample(outcome: Outcome, place: int, *, given: bool = False) -> dict[str, Any]:
+    return {"state": "given" if given else "told", "place": place, "told": outcome.values, "reason": outcome.reason}

@@ -1,6 +1,7 @@
 """What a study's samples show: which holds each cell, and how that came about."""
 
 import threading
+from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from dataclasses import replace
@@ -80,14 +81,14 @@ class Findings:
         task, count = self.task, len(self.history)
         archive = Elites(self.cells.total, 1)
         errors = {name: self.history.values[name] - predicted for name, predicted in self._predicted().items()}
-        stride = max(SAMPLES_A_POINT, -(-count // POINTS))
+        stride, given = max(SAMPLES_A_POINT, -(-count // POINTS)), trials.given_places(self._store, self.study)
         for start in range(0, count, stride):
             stretch = slice(start, stop := min(start + stride, count))
             self._add(archive, stretch)
             known = {name: column[stretch][np.isfinite(column[stretch])] for name, column in errors.items()}
             yield Point(
                 samples=stop,
-                evaluations=max(stop - self.study.given, 0),
+                evaluations=stop - bisect_left(given, stop),
                 **self._scores(archive),
                 best=task.worst + archive.scores.max() * (task.best - task.worst) if len(archive) else None,
                 errors={name: np.sqrt(np.mean(misses**2)) for name, misses in known.items() if len(misses)},

@@ -99,7 +99,7 @@ class Portraits:
                 return None
             trial = self._trial(tables.trials.c.design == pack(self.space.read(prediction.parameters, field="key")))
             design = self._sample(trial) or self.predicted(map_id, [prediction])[0]
-            return design.model_copy(update={"key": key, "pending": bool(trial and trial.state != "told")})
+            return design.model_copy(update={"key": key, "pending": bool(trial and trial.place is None)})
 
         designs = [one(key) for key in keys]
         if None in designs:
@@ -114,7 +114,7 @@ class Portraits:
             return connection.execute(query.limit(1)).first()
 
     def _sample(self, trial: Row | None) -> Design | None:
-        return self.evaluated(trials.as_samples(self.space, [trial]))[0] if trial and trial.state == "told" else None
+        return self.evaluated(trials.as_samples(self.space, [trial]))[0] if trial and trial.place is not None else None
 
     def _outlines(self, designs: Sequence[Settings]) -> list[Outline | None]:
         """Kept, since a live map asks for nearly the same ones again and again."""

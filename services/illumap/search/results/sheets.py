@@ -14,11 +14,17 @@ from illumap.search.sites.measures import EARLIER
 from illumap.tabular import as_text
 
 
-def samples_csv(definition: Definition, names: Sequence[str], chunks: Iterable[Sequence[Fields]]) -> Iterator[str]:
-    values = _value_names(definition, names)
-    yield _lines([_header(definition, ["id"], values, ["reason"])], first=True)
+def samples_csv(
+    definition: Definition, names: Sequence[str], chunks: Iterable[Sequence[Fields]], *, sourced: bool
+) -> Iterator[str]:
+    """If `sourced`, a last column tells given samples from evaluated ones."""
+    values, sources = _value_names(definition, names), (["evaluated"], ["given"]) if sourced else ([], [])
+    yield _lines([_header(definition, ["id"], values, ["reason", *["source"] * sourced])], first=True)
     for samples in chunks:
-        yield _lines([s["id"], *s["parameters"].values(), *map(s["values"].get, values), s["reason"]] for s in samples)
+        yield _lines(
+            [s["id"], *s["parameters"].values(), *map(s["values"].get, values), s["reason"], *sources[s["given"]]]
+            for s in samples
+        )
 
 
 def designs_csv(

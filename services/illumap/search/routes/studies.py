@@ -2,6 +2,7 @@
 
 import logging
 from contextlib import suppress
+from typing import Any
 
 import sqlalchemy as sa
 from apiflask import APIBlueprint, EmptySchema
@@ -66,9 +67,9 @@ def read(id: str, query: Wait) -> Study:
 @blueprint.input(Change, arg_name="body")
 @blueprint.output(Study)
 def change(id: str, body: Change) -> Study:
-    """Extend the budget, ask for more like some samples, or rename"""
+    """Extend the budget, ask for more like some samples, or change what has no say in a design's values"""
     with studies.changing(context(), id) as (connection, study):
-        studies.revise(connection, study, **body.model_dump(exclude={"focus"}, exclude_none=True))
+        studies.revise(connection, study, **_changed(study.definition, body))
         if body.focus is not None:
             trials.focus_on(connection, id, body.focus)
     return current(id)
@@ -135,6 +136,19 @@ def import_() -> Study:
     elif (earlier := study_of(id)).final:  # a retry, after its server was killed
         raise Refusal(f"study {id}: {earlier.reason}", status=409)
     return current(id)
+
+
+def _changed(definition: dict[str, Any], change: Change) -> dict[str, Any]:
+    """Fields of the definition."""
+    axes = [definition["objective"], *definition["features"]]
+    if unknown := change.labels.keys() - {axis["name"] for axis in axes}:
+        raise Refusal(f"{min(unknown)!r} is neither the objective nor a feature", field="labels")
+    objective, *features = (axis | {"label": change.labels.get(axis["name"], axis["label"])} for axis in axes)
+    return change.model_dump(include={"name", "budget"}, exclude_none=True) | {
+        "objective": objective | change.model_dump(include={"threshold"}, exclude_unset=True),
+        "features": features,
+        "evaluator": definition["evaluator"] | change.evaluator.model_dump(exclude_none=True),
+    }
 
 
 def _halt(id: str, **columns: object) -> Study:

@@ -8,9 +8,11 @@ from apiflask import APIBlueprint
 from flask import Response, jsonify, request
 
 from illumap.contracts.base import MAX_WAIT_SECONDS, Paging
+from illumap.contracts.models import Sheet
 from illumap.contracts.results import Predictions
-from illumap.contracts.studies import Ask, Given, Leased, Receipt, Renewal, Samples, Study, Tell, Trials, Wish
+from illumap.contracts.studies import Added, Ask, Given, Leased, Receipt, Renewal, Samples, Study, Tell, Trials, Wish
 from illumap.errors import Refusal, Unavailable
+from illumap.predictor.files import File
 from illumap.search.problems.evolve import refuse_in_evolution
 from illumap.search.records import given, leases, studies, trials
 from illumap.search.results.sheets import samples_csv
@@ -18,8 +20,9 @@ from illumap.search.routes.reading import current, predictions_of, study_of
 from illumap.space import Space
 from illumap.store.database import Row
 from illumap.web.app import context
+from illumap.web.bodies import form_fields, has_file, takes, validated
 from illumap.web.lines import Lines
-from illumap.web.openapi import file_of, takes_file
+from illumap.web.openapi import file_of
 from illumap.web.replies import attachment, idempotency_key, is_repeat, next_path, wait_until
 
 blueprint = APIBlueprint("trials", __name__, tag="Trials and samples")
@@ -101,25 +104,33 @@ def samples(id: str, paging: Paging) -> Response:
 def samples_sheet(id: str) -> Response:
     """Every sample as CSV"""
     study = study_of(id)
-    lines = samples_csv(studies.definition_of(study), study.names, trials.sample_chunks(context().store, study))
+    lines = samples_csv(
+        studies.definition_of(study), study.names, trials.sample_chunks(context().store, study), sourced=study.given > 0
+    )
     return attachment(lines, "text/csv", "samples.csv")
 
 
 @blueprint.post("/studies/<id>/samples")
 @blueprint.input(Given, arg_name="body")
-@blueprint.output(Study)
-def give(id: str, body: Given) -> Study:
+@blueprint.output(Added)
+def give(id: str, body: Given) -> Added:
     """Add earlier samples, which cost no budget"""
-    return _give(study_of(id), given.from_request(context().store, body), body)
+    return _give(study_of(id), given.from_request(context().store, body), [], body)
 
 
 @blueprint.post("/studies/<id>/samples.csv")
-@blueprint.output(Study)
-@blueprint.doc(extensions=takes_file("text/csv"))
-def give_sheet(id: str) -> Study:
-    """Add earlier samples from a CSV file"""
-    study, data = study_of(id), request.get_data()
-    return _give(study, given.from_csv(studies.definition_of(study), data), data)
+@blueprint.output(Added)
+@blueprint.doc(extensions=takes(None, Sheet, "A CSV or .xlsx table. A CSV file may also be the whole body."))
+def give_sheet(id: str) -> Added:
+    """Add earlier samples from a table"""
+    study = study_of(id)
+    if not has_file():
+        file = File("samples.csv", request.get_data())
+    elif upload := request.files.get("file"):
+        file = File(upload.filename or "", upload.read(), validated(Sheet, form_fields()).sheet)
+    else:
+        raise Refusal("attach a CSV or .xlsx file in this field", field="file")
+    return _give(study, *given.from_file(studies.definition_of(study), file), file)
 
 
 def _await_trials(study: Row, seconds: float) -> None:
@@ -137,10 +148,10 @@ def _in_cells(predictions: Predictions, cells: list[int] | None) -> list[Any]:
     return [designs[cell] for cell in (designs if cells is None else dict.fromkeys(cells))]
 
 
-def _give(study: Row, earlier: Iterable[given.Earlier], body: object) -> Study:
-    new = given.as_trials(studies.definition_of(study), earlier)
+def _give(study: Row, earlier: Iterable[given.Earlier], notes: list[str], body: object) -> Added:
+    new, more = given.as_trials(context().store, study, earlier)
     with studies.changing(context(), study.id) as (connection, study):
         if not is_repeat(connection, body):
             studies.check_capacity(studies.update(connection, study.id, given=study.given + len(new)))
-            trials.add(connection, study, new)
-    return current(study.id)
+            trials.add(connection, study, new, given=True)
+    return Added(**dict(current(study.id)), notes=notes + more)

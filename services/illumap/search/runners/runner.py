@@ -36,8 +36,8 @@ class Runner(ABC):
         """Does a little of the study's work. False ends the turn."""
 
     def turn(self, job: Job, study: Row) -> None:
-        ends = time.monotonic() + TURN_SECONDS
-        while studies.is_running(study) and study.attempt == job.attempt:
+        ends, evaluator = time.monotonic() + TURN_SECONDS, study.definition["evaluator"]
+        while studies.is_running(study) and (study.attempt, study.definition["evaluator"]) == (job.attempt, evaluator):
             if self.search.kind.replayed:
                 self._replay(study)
             self.ledger.catch_up(issued=study.trials, samples=study.samples, lost=study.lost)
