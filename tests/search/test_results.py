@@ -170,4 +170,5 @@ def test_users_text_stays_text_in_sheets_and_pictures(client, tmp_path):
     assert float(table[0]["id"]) < 0
     for name in ("map.png", "progress.png"):
         assert Image.open(study.download(name, tmp_path / name)).format == "PNG"
-    assert list(client.create_study(**definition, start_from=sheet).samples()) == list(study.samples())
+    read = client.create_study(**definition, start_from=sheet).samples()
+    assert list(read) == [sample.model_copy(update={"given": True}) for sample in study.samples()]

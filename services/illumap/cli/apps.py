@@ -14,7 +14,14 @@ THREADS = MAX_WAITERS + 32  # some for the requests that don't wait
 
 # What routes import when they first need it, so that a command with one caller starts quickly.
 SLOW_IMPORTS = {
-    "search": ["illumap.search.results.charts", "illumap.search.plots.map", "ezdxf.zoom", "pyproj"],
+    "search": [
+        "illumap.search.results.charts",
+        "illumap.search.plots.map",
+        "illumap.workbooks",
+        "python_calamine",
+        "ezdxf.zoom",
+        "pyproj",
+    ],
     "surrogate": [
         "illumap.surrogate.building",
         "illumap.surrogate.judging",

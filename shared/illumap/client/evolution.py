@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from illumap.client.study import StudyHandle, table_file
+from illumap.client.phenotypes import file_of
+from illumap.client.study import StudyHandle
 from illumap.client.transport import Transport
 from illumap.contracts.evolution import (
     Dataset,
@@ -48,7 +49,7 @@ class EvolutionCalls:
 
     def upload_dataset(self, table: Any, **form: Any) -> Dataset:
         """`table` is the path of a CSV or .xlsx file, or a data frame."""
-        return self._http.call(Dataset, "POST", "/v1/datasets", files={"file": table_file(table)}, form=form)
+        return self._http.call(Dataset, "POST", "/v1/datasets", files={"file": file_of(table)}, form=form)
 
     def dataset(self, id: str) -> Dataset:
         return self._http.call(Dataset, "GET", f"/v1/datasets/{id}")

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from illumap.client.evaluating import Evaluation, Function
+from illumap.client.phenotypes import file_of
 from illumap.client.transport import Transport, result_of
 from illumap.contracts.base import MAX_PAGE
 from illumap.contracts.charts import Chart, Design, Failures, Forecast, Forecasts, Shortlist, Summary
@@ -77,7 +78,7 @@ class StudyHandle:
         The reply's `notes` on what was left out are logged too.
         """
         if isinstance(source, Path | str) or hasattr(source, "to_csv"):
-            form = {"files": {"file": table_file(source)}, "form": {"sheet": sheet}}
+            form = {"files": {"file": file_of(source)}, "form": {"sheet": sheet}}
             added = self._http.call(Added, "POST", f"{self._path}/samples.csv", **form)
         else:
             body = {"study": source.id} if isinstance(source, StudyHandle) else {"samples": source}
@@ -176,10 +177,3 @@ class StudyHandle:
 
     def _post(self, action: str, body: Any = None, **options: Any) -> Study:
         return self._http.call(Study, "POST", f"{self._path}/{action}", body, **options)
-
-
-def table_file(table: Any) -> tuple[str, bytes]:
-    """The name and content of a file, from its path or from a data frame."""
-    if hasattr(table, "to_csv"):
-        return "table.csv", table.to_csv(index=False).encode()
-    return Path(table).name, Path(table).read_bytes()

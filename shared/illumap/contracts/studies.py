@@ -25,7 +25,7 @@ MAX_GIVEN = 100_000
 
 TrialId = Annotated[int, Field(ge=0, le=2**31 - 1)]
 Reason = Annotated[str, StringConstraints(min_length=1, max_length=10_000, pattern=r"^[^\x00]*$")]
-Settings = dict[str, int | float | str]
+Settings = dict[str, float | int | str]  # the commonest first: pydantic tries them in turn
 GivenSettings = Annotated[dict[Name, Number | Name], *at_most(MAX_PARAMETERS)]
 GivenValues = Annotated[dict[Name, Annotated[float, Field(allow_inf_nan=True)] | None], *at_most(MAX_VALUES)]
 

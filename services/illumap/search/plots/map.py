@@ -7,7 +7,6 @@ import numpy as np
 import shapely
 from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
 from matplotlib.cm import ScalarMappable
 from matplotlib.collections import LineCollection, PathCollection, PolyCollection
 from matplotlib.colors import ListedColormap, LogNorm, Normalize, TwoSlopeNorm
@@ -15,12 +14,11 @@ from matplotlib.figure import Figure, FigureBase
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.path import Path
-from matplotlib.ticker import AutoLocator, LogLocator, MaxNLocator, NullFormatter
+from matplotlib.ticker import MaxNLocator
 
 from illumap.arrays import Bools, Floats
-from illumap.contracts import results
 from illumap.contracts.definitions import Feature, Objective
-from illumap.contracts.results import Archive, Elite, PredictedElite
+from illumap.contracts.results import Archive, Axis, Elite, PredictedElite
 from illumap.contracts.simulations import CAVEAT
 from illumap.contracts.studies import Study
 from illumap.pictures import png
@@ -98,7 +96,6 @@ def picture(study: Study, archive: Archive, predictions: Sequence[PredictedElite
         if archive.objective.threshold is not None:
             bar.ax.set_yscale("linear")
             bar.ax.axhline(archive.objective.threshold, **THRESHOLD)
-        _plain_ticks(bar.ax.yaxis)
         figure.suptitle(_title(study, archive), fontsize=12, wrap=True)
         _legend(figure, study, archive.objective, designs, starred if len(star) > 1 else None)
 
@@ -191,25 +188,15 @@ def _panel(axes: Axes, archive: Archive, designs: Designs, placed: Tiles, colour
         )
 
 
-def _scales(axes: Axes, features: Sequence[results.Axis]) -> None:
+def _scales(axes: Axes, features: Sequence[Axis]) -> None:
     axes.set(facecolor="#f1f1f1")
     if len(features) == 1:
         axes.set_yticks([])
     for xy, axis, feature in zip("xy", (axes.xaxis, axes.yaxis), features, strict=False):
         axes.set(**{f"{xy}scale": "log" if feature.log else "linear", f"{xy}lim": (feature.low, feature.high)})
         axis.set_label_text(_label(feature))
-        _plain_ticks(axis)
         if feature.integer and not feature.log:
             axis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
-
-
-def _plain_ticks(axis: Axis) -> None:
-    """Matplotlib labels a logarithmic axis with formulas, which these pictures would show as their source."""
-    if axis.get_scale() == "log":
-        decades = np.ptp(np.log10(axis.get_view_interval()))
-        axis.set_major_locator(AutoLocator() if decades < 1 else LogLocator(subs=(1, 2, 5) if decades < 4 else (1,)))
-        axis.set_major_formatter("{x:g}")
-        axis.set_minor_formatter(NullFormatter())
 
 
 def _stamp(axes: Axes, paths: Sequence[Path], centres: Floats, size: float, style: dict[str, Any]) -> None:
