@@ -235,7 +235,7 @@ def _legend(figure: Figure, study: Study, objective: Objective, designs: Designs
 
 def _title(study: Study, archive: Archive) -> str:
     definition, objective = study.definition, archive.objective
-    spent = runs(study.evaluations, definition.simulation)
+    spent = runs(study.evaluations, definition.simulation) + f" and {study.given:,} earlier" * bool(study.given)
     best = f"the {'highest' if objective.goal == 'max' else 'lowest'} {objective.name} in each cell"
     if definition.evolution and (objective.name, objective.goal) == ("fitness", "min"):
         best = "the fittest network in each cell"
