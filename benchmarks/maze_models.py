@@ -27,7 +27,7 @@ from maze_runs import HIDDEN, elites, episodes, over_runs
 RUNS, TRAINING = 5, 400
 SIZES = [2**k for k in range(2, 10)]
 INPUTS = ["weights", *map(str, SIZES)]
-CONTROL, SHARED = "512", 64  # values in the phenotypes of the control group, and of the further comparisons
+CONTROL, SHARED = "512", 64  # values in the phenotypes of the control group, and of the model of both
 KINDS = ("gp", "linear", "coefficients", "components")
 THESIS = ModelOptions(kernel="exponential", isotropic=True)
 
@@ -64,19 +64,20 @@ def one_topology(hidden, seed):
     return figures
 
 
-def other_probes(hidden, seed):
-    """τ of the GP on 64 values and the components of 512, by the kind of probes and the gain in sampling."""
+def samplings(hidden, seed):
+    """τ of the GP on 32 and 512 values and the components of 128 and 512, by the probes and the gain in sampling."""
     (weights, y), rng, figures = data(hidden, seed), np.random.default_rng(seed), {}
     runs = episodes(weights[:256], traced=True)
     kinds = {
         "uniform": probes(512, seed),
+        "positive": (probes(512, seed) + 1) / 2,
         "possible": sensor_states(256, rng),
         "driven": runs.trace[np.arange(256), rng.integers(runs.steps + 1), 2:],
     }
-    for (name, states), gain in product(kinds.items(), (GAIN, 1)):
+    for gain, (name, states) in product((GAIN, 1), kinds.items()):
         whole = sample(weights * gain / GAIN, states)
-        x = whole[:, :SHARED]
-        figures[f"{name} | {gain}"] = tau(gp(x[:TRAINING], y[:TRAINING]), x, y), len(components(whole).shares)
+        taus = [tau(gp(x[:TRAINING], y[:TRAINING]), x, y) for x in (whole[:, :32], whole)]
+        figures[f"{name} | {gain}"] = *taus, *(len(components(x).shares) for x in (whole[:, :128], whole))
     return figures
 
 
@@ -146,9 +147,9 @@ def main(runs):
             row = "| {} | {:.2f} | {} | {:.2f} | {} | {:g} | {:g} |"
             gp_tau, linear_tau, *counts = (median[f"{kind} {name}"] for kind in KINDS)
             print(row.format(name, gp_tau, against, linear_tau, wins, *counts))
-        print("| Probes | Gain | GP τ, 64 values | Components, 512 values |")
-        for name, values in over_runs(runs, other_probes, hidden).items():
-            print("| {} | {:.2f} | {:g} |".format(name, *np.median(values, axis=0)))
+        print("| Probes | Gain | GP τ, 32 and 512 values | Components, 128 and 512 values |")
+        for name, values in over_runs(runs, samplings, hidden).items():
+            print("| {} | {:.2f}, {:.2f} | {:g}, {:g} |".format(name, *np.median(values, axis=0)))
 
         shown = [boxes(left, figures, "gp", offset=0.19, colour="#67a9cf", width=0.32)]
         shown.append(boxes(left, figures, "linear", offset=-0.19, width=0.32))

@@ -19,6 +19,7 @@ from scipy.stats import kendalltau, spearmanr
 from smt.surrogate_models import KPLS, KRG
 from threadpoolctl import threadpool_limits
 
+from figures import save
 from illumap import dcgp
 from illumap.contracts.evolution import Grid
 from illumap.contracts.models import Columns, ModelOptions
@@ -108,7 +109,7 @@ def ranks(predictions, targets):
     return f"τ {np.mean(taus):.2f} ({min(taus):.2f} to {max(taus):.2f}), ρ {np.mean(rhos):.2f}"
 
 
-def plot(firsts, path):
+def plot(firsts):
     figure = Figure((3 * len(firsts), 3), layout="constrained")
     for axes, (name, (x, y)) in zip(figure.subplots(1, len(firsts), squeeze=False)[0], firsts.items(), strict=True):
         predicted = MODELS["KPLS"](x[:KNOWN], y[:KNOWN])(x[KNOWN:])
@@ -117,7 +118,7 @@ def plot(firsts, path):
         axes.locator_params(nbins=4)
         axes.set(title=f"{name}, {x.shape[1]:,} values", xlabel="ln(loss), fully trained")
     figure.axes[0].set_ylabel("KPLS's prediction")
-    figure.savefig(path, dpi=100)
+    save(figure, "networks-kpls.png")
 
 
 def main():
@@ -127,7 +128,7 @@ def main():
     parser.add_argument("--models", nargs="+", choices=MODELS, default=MODELS)
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--cap", type=float, default=30, help="Seconds for a fit. A model that passes it stops there.")
-    parser.add_argument("--plot", type=Path, help="Draw the first run's predictions here.")
+    parser.add_argument("--plot", action="store_true", help="Draw the first run's predictions for the docs.")
     given = parser.parse_args()
     if not given.data.is_dir():
         print(f"Skipped: the UCI sets are not in {given.data}")
@@ -159,7 +160,7 @@ def main():
                 times, predictions = zip(*results, strict=True)
                 print(f"  {model:18} {np.median(times):7.3f} s {ranks(predictions, targets)}", flush=True)
     if given.plot:
-        plot(firsts, given.plot)
+        plot(firsts)
 
 
 if __name__ == "__main__":

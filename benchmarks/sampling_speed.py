@@ -10,6 +10,7 @@ import torch
 from pydantic_core import to_json
 from threadpoolctl import threadpool_limits
 
+from illumap.client.networks import described
 from illumap.contracts.phenotypes import Sampling
 from illumap.phenotype.networks.running import sample
 from local import serving
@@ -28,6 +29,10 @@ def module(sizes):
     return torch.nn.Sequential(*(part for a, b in pairwise(sizes) for part in (torch.nn.Linear(a, b), torch.nn.Tanh())))
 
 
+class Other(torch.nn.Sequential):
+    """A subclass might compute anything, so the client must run it."""
+
+
 def as_mlp(module):
     layers = [
         {"weights": each.weight.tolist(), "bias": each.bias.tolist(), "activation": "tanh"} for each in module[::2]
@@ -35,19 +40,12 @@ def as_mlp(module):
     return {"kind": "mlp", "layers": layers}
 
 
-def as_population(modules):
-    stacked = {name: each.detach().numpy() for name, each in torch.func.stack_module_state(modules)[0].items()}
-    places = range(0, len(modules[0]), 2)
-    layers = [{"weights": stacked[f"{i}.weight"], "bias": stacked[f"{i}.bias"], "activation": "tanh"} for i in places]
-    return {"kind": "population", "layers": layers}
-
-
 def ways(shapes, count, client):
     """Each gives the same phenotypes, from networks that have been built beforehand."""
     groups = [[module(sizes) for _ in range(NETWORKS // len(shapes))] for sizes in shapes]
-    modules = [each for group in groups for each in group]
+    modules = [each for members in zip(*groups, strict=True) for each in members]  # the shapes take turns
     inputs = np.random.default_rng(0).uniform(-1, 1, (count, shapes[0][0]))
-    x, mlps, populations = torch.tensor(inputs).float(), list(map(as_mlp, modules)), list(map(as_population, groups))
+    x, mlps, populations = torch.tensor(inputs).float(), list(map(as_mlp, modules)), described(modules, list)
     listed, stacked = (Sampling(networks=each, inputs=inputs).networks for each in (mlps, populations))
 
     @torch.inference_mode()
@@ -58,11 +56,13 @@ def ways(shapes, count, client):
     yield "in process, populations", lambda: sample(stacked, inputs)
     yield "in process, a list of MLPs", lambda: sample(listed, inputs)
     if client:
+        others = [Other(*each) for each in modules]
         probes, session = client.make_probes(rows=inputs), requests.Session()
         session.trust_env, body = False, to_json({"networks": mlps, "inputs": inputs.tolist()})
         yield "client, populations", lambda: client.phenotypes(populations, probes)
         yield "client, a list of MLPs", lambda: client.phenotypes(mlps, probes)
         yield "client, torch modules", lambda: client.phenotypes(modules, probes)
+        yield "client, other modules", lambda: client.phenotypes(others, probes)
         yield "HTTP, JSON both ways", lambda: session.post(f"{client.url}/v1/phenotypes", body)
 
 

@@ -112,7 +112,8 @@ class PhenotypeCalls:
     def _array(self, method: str, path: str, body: Any = None) -> "Floats":
         import numpy as np
 
-        return np.load(io.BytesIO(self._http.send(method, path, body, format="npy")), allow_pickle=False)
+        data = self._http.send(method, path, body, format="npy")
+        return np.load(io.BytesIO(data), allow_pickle=False).astype(float, copy=False)
 
 
 def file_of(table: Any) -> tuple[str, bytes]:

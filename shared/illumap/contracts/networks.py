@@ -113,6 +113,10 @@ class Population(Request):
         None, description="In a batch of populations that all have them: each member's place among the phenotypes."
     )
 
+    @property
+    def is_single(self) -> bool:
+        return all(layer.weights.dtype == "float32" for layer in self.layers)
+
     @model_validator(mode="after")
     def _is_chained(self) -> Self:
         if len(counts := {len(layer.weights) for layer in self.layers}) > 1:

@@ -52,7 +52,10 @@ _networks: TypeAdapter[Networks] = TypeAdapter(Networks)
 def sample(query: Format) -> Response:
     """Run networks on probes"""
     body = _sampling()
-    return array_reply(query, phenotypes=sample_now(body.networks, inputs_of(body)))
+    phenotypes = sample_now(body.networks, inputs_of(body))
+    if all(each.kind == "population" and each.is_single for each in body.networks):
+        phenotypes = phenotypes.astype("float32")  # loses nothing, and sending the reply takes most of the time
+    return array_reply(query, phenotypes=phenotypes)
 
 
 @blueprint.post("/phenotypes/distances")
