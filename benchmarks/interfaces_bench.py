@@ -30,8 +30,9 @@ from local import ILLUMAP
 
 REPEATS, ENOUGH_SECONDS = 5, 0.8
 IDLE_SECONDS = 10
-LEGEND = """Each entry has the milliseconds at the usual size and at ten times that, and their ratio. A first call is shown
-if it takes 0.2 s more than later ones. Memory is the largest rise in one of the server's processes, in MB, from 10."""
+LEGEND = """Each entry has the milliseconds at the usual size and at ten times that, and their ratio.
+A first call is shown if it takes 0.2 s more than later ones.
+Memory is the largest rise in one of the server's processes, in MB, from 10."""
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 PAINTED = "() => new Promise(resolve => requestAnimationFrame(() => setTimeout(resolve)))"
 # `illumap`, with a bare Flask app beside its own on the same waitress.
