@@ -1,5 +1,6 @@
 """The commands. Each imports what it needs when it runs, so that `--help` is quick."""
 
+import atexit
 import gc
 import io
 import logging
@@ -110,6 +111,7 @@ def worker(
 def main() -> None:
     one_thread()
     gc.set_threshold(20_000, 5, 5)  # at the default, collecting takes a fifth of the start-up
+    atexit.register(gc.freeze)  # and as much again at the exit
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a pipe's encoding may lack m², or a user's letters
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")

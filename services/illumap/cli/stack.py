@@ -26,6 +26,7 @@ from illumap.jobs.heartbeat import serving
 from illumap.settings import Settings, is_loopback
 
 CONNECTIONS = 500  # select() takes 512 on Windows
+IN_MEMORY_BYTES = 2**22  # larger bodies go through temporary files
 MAX_FAILED_STARTS = 3
 GPU_START_SECONDS = 300  # the first start compiles two engines
 
@@ -118,6 +119,8 @@ class Stack(ExitStack):
             connection_limit=CONNECTIONS,
             max_request_body_size=MAX_IMPORT_BYTES,
             recv_bytes=2**18,  # each read is a round of the poll loop, and the default is 8 KiB
+            inbuf_overflow=IN_MEMORY_BYTES,
+            outbuf_overflow=IN_MEMORY_BYTES,
             asyncore_use_poll=True,
             ident="illumap",
         )
