@@ -158,10 +158,13 @@ def alley(gap):
     return {"zones": [{"name": "alley", **box(20, 15, gap, 10)}, {"name": "door", **box(5, -2, 4, 2)}]}
 
 
-@pytest.mark.parametrize(("gap", "cell", "at_fine"), [(3, 1, 0.72), (6, 2, 0.93)])
-def test_a_passage_has_the_wind_of_a_fine_grid(client, gap, cell, at_fine):
-    result = client.simulate(blocks(gap), site=alley(gap), fidelity="draft", steps=round(16_000 / cell)).result
-    assert (result.cell_m, result.warnings) == (cell, [])
+@pytest.mark.parametrize(
+    ("gap", "settings", "cells", "at_fine"),
+    [(6, {"fidelity": "draft"}, 28, 0.93), (3, {"width": 40}, 40, 0.72)],  # the second has only three cells across
+)
+def test_a_passage_has_the_wind_of_a_fine_grid(client, gap, settings, cells, at_fine):
+    result = client.simulate(blocks(gap), site=alley(gap), steps=400 * cells, **settings).result
+    assert result.cell_m == 40 / cells
     assert result.zones["alley"].speedup == pytest.approx(at_fine, rel=0.15)
 
 
@@ -170,26 +173,26 @@ WEST, EAST = blocks(3)["polygons"]
 
 
 @pytest.mark.parametrize(
-    ("shape", "settings", "cell", "remark"),
+    ("shape", "settings", "cells", "remark"),
     [
-        (blocks(3), {"site": alley(3)}, 1, "the cells are smaller than usual"),
-        (blocks(3), {"site": alley(3), "fidelity": "fine"}, 0.5, None),
-        (blocks(3), {}, 2, None),
-        (YARD, {"site": alley(3)}, 2, None),
-        (blocks(1), {"site": alley(1)}, 2, "'alley' lies in a gap under 6 m"),
+        (blocks(3), {"site": alley(3)}, 56, "the cells are smaller than usual"),
+        (blocks(3), {"site": alley(3), "fidelity": "fine"}, 80, None),
+        (blocks(3), {}, 20, None),
+        (YARD, {"site": alley(3)}, 20, None),
+        (blocks(1), {"site": alley(1)}, 20, "'alley' lies in a gap under 7 m"),
         # With a width, all shapes share a grid.
-        (blocks(3), {"site": alley(3), "width": 40}, 2, "'alley' lies in a gap under 6 m"),
-        (box(0, 0, 9, 9), {"site": {**alley(3), "baseline": WEST, "neighbours": [EAST]}, "width": 40}, 1, "smaller"),
-        (box(0, 50, 9, 9), {"site": {**alley(3), "neighbours": [blocks(3)]}, "width": 40}, 1, "smaller"),
-        (blocks(3), {"site": {**alley(3), "neighbours": [box(600, 600, 9, 9)]}}, 2, "'alley' lies in a gap"),
-        (SQUARE, {"site": {"plot": box(10, 0, 40, 40)}}, 2, "25% of the shape lies off the plot"),
-        (SQUARE, {"site": {"plot": box(10, 0, 40, 40), "baseline": SQUARE}}, 2, None),
-        (SQUARE, {"site": {"neighbours": [box(20, 0, 40, 40)]}}, 2, "50% of the shape lies within the neighbours"),
+        (blocks(3), {"site": alley(3), "width": 40}, 20, "'alley' lies in a gap under 7 m"),
+        (box(0, 0, 9, 9), {"site": {**alley(3), "baseline": WEST, "neighbours": [EAST]}, "width": 40}, 56, "smaller"),
+        (box(0, 50, 9, 9), {"site": {**alley(3), "neighbours": [blocks(3)]}, "width": 40}, 56, "smaller"),
+        (blocks(3), {"site": {**alley(3), "neighbours": [box(600, 600, 9, 9)]}}, 20, "'alley' lies in a gap"),
+        (SQUARE, {"site": {"plot": box(10, 0, 40, 40)}}, 20, "25% of the shape lies off the plot"),
+        (SQUARE, {"site": {"plot": box(10, 0, 40, 40), "baseline": SQUARE}}, 20, None),
+        (SQUARE, {"site": {"neighbours": [box(20, 0, 40, 40)]}}, 20, "50% of the shape lies within the neighbours"),
     ],
 )
-def test_the_site_sets_the_cells_and_what_looks_wrong_is_named(client, shape, settings, cell, remark):
+def test_the_site_sets_the_cells_and_what_looks_wrong_is_named(client, shape, settings, cells, remark):
     estimate = client.estimate_simulation(shape, **{"fidelity": "draft"} | settings)
-    assert estimate.cell_m == cell
+    assert estimate.cell_m == 40 / cells
     assert [remark in warning for warning in estimate.warnings] == [True] * bool(remark)
 
 

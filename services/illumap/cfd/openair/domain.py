@@ -18,7 +18,7 @@ from illumap.frames import heading
 INNER = np.s_[..., RIM:-RIM, RIM:-RIM]  # the finest grid without its rim
 # Of the region in which turbulence counts, as `open_air.MARGINS`.
 WAKE = np.array([(0.5, 1.0), (2.5, 1.0)])
-PASSAGE = 3  # cells that a gap needs across it, for its wind to be within about a tenth of a fine grid's
+PASSAGE = 3.5  # cells that a gap needs across it, for its wind to be within about a tenth of a fine grid's
 
 
 class Grade(NamedTuple):
