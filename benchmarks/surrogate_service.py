@@ -62,8 +62,7 @@ def table(cases, *, repeats):
 
 
 def fits():
-    narrow = [(data.friedman, rows, 16, {}) for rows in (256, 1024)]
-    table([*narrow, *((data.phenotypes, *size, KPLS) for size in [(100, 336), (100, 6264), (400, 512)])], repeats=3)
+    table([(data.phenotypes, *size, KPLS) for size in [(100, 336), (100, 6264), (400, 512)]], repeats=3)
 
 
 def large():
@@ -81,10 +80,9 @@ def command(label, *arguments):
 def memory():
     print("\n| | Time | Peak memory of the process |\n|---|---|---|")
     # A child's peak counts its parent's memory, so the commands run while this process is still small.
-    for rows, judged in [(256, "--judge"), (100_000, "--no-judge")]:
-        pd.DataFrame(np.column_stack(data.friedman(rows)).round(6)).to_csv("table.csv", index=False)
-        command(f"`illumap fit {judged}`, CSV of {rows:,} x 16", "fit", "table.csv", "--target", "16", judged)
-        command("`illumap predict`, the same file", "predict", "model.npz", "table.csv")
+    pd.DataFrame(np.column_stack(data.friedman(100_000)).round(6)).to_csv("table.csv", index=False)
+    command("`illumap fit --no-judge`, CSV of 100,000 x 16", "fit", "table.csv", "--target", "16", "--no-judge")
+    command("`illumap predict`, the same file", "predict", "model.npz", "table.csv")
     x, y, query, _ = data.split(*data.factors(1100, 6264), 100)
     np.savez("rows.npz", x=x, y=y)
     np.savez("query.npz", x=query)

@@ -53,7 +53,7 @@ class Table:
 
     def numbers(self, names: Sequence[str]) -> dict[str, list[float | None]]:
         """The named columns, with None for an empty cell."""
-        decimal = self._decimal_mark([cell for name in names for cell in self.columns[name]]) if self.separator else ""
+        decimal = self._decimal_mark([self.columns[name] for name in names]) if self.separator else ""
         return {name: self._numbers(name, decimal) for name in names}
 
     def without(self, places: Container[int]) -> "Table":
@@ -74,11 +74,13 @@ class Table:
         word = "line" if self.separator else "row"
         return [_number(cell, decimal, name, f"{word} {line}") for cell, line in zip(cells, self.lines, strict=True)]
 
-    def _decimal_mark(self, cells: list[str]) -> str | None:
+    def _decimal_mark(self, columns: list[list[str]]) -> str | None:
         """The mark that some number proves to be the decimal one, as 0,5 does and 1,500 does not."""
         for mark in ",.":
             if any(
                 c.count(mark) == 1 and c.rfind(mark) > c.find(",."[mark == ","]) and not _THOUSANDS[mark].fullmatch(c)
+                for cells in columns
+                if mark in "".join(cells)
                 for c in cells
             ):
                 return mark

@@ -53,7 +53,7 @@ def without_marks(table: Table) -> Table:
 
 def gaps(table: Table, name: str, *, is_label: bool = False) -> list[int]:
     """The places of the rows that lack a value in this column."""
-    if BLANKS.isdisjoint(map(str.casefold, cells := table.columns[name])):
+    if all(cells := table.columns[name]) and "n" not in "".join(cells).lower():  # as every word for a gap has
         return []
     blanks = BLANKS if table.is_numeric(name) and not is_label else NO_CHOICE
     return [i for i, cell in enumerate(cells) if cell.casefold() in blanks]
