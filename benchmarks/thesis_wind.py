@@ -2,7 +2,7 @@
 
     python benchmarks/thesis_wind.py FOLDER
 
-It runs both with the store in FOLDER, in about 45 minutes on two cores, and writes docs/images/thesis-*.png.
+It runs both with the store in FOLDER, in about 40 minutes on two cores, and writes docs/images/thesis-*.png.
 A second call finds them done, so only the first one's times are those of the studies.
 """
 
@@ -68,12 +68,10 @@ def figures(study, score):
         true, predicted = (normalised(forecast.name, values[last]) for values in (forecast.true, forecast.predicted))
         error, tau = np.sqrt(np.mean((true - predicted) ** 2)), kendalltau(true, predicted).statistic
         rows[f"RMSE and τ of {forecast.name}"] = f"{error:.3f} and {tau:.2f}"
-        misses = np.array(forecast.predicted[last]) / forecast.true[last] - 1
-        rows[f"Relative RMSE of {forecast.name}"] = f"{np.sqrt(np.mean(misses**2)):.0%}"
     return rows
 
 
-data, table, maps = sys.argv[1], {}, {}
+data, table, maps, curves = sys.argv[1], {}, {}, {}
 for name, options in RUNS.items():
     start = time.perf_counter()
     subprocess.run([*ILLUMAP, "run", "wind-thesis", *options, "--data", data, "--out", f"{data}/{name}"], check=True)
@@ -84,6 +82,7 @@ with serving(data=data) as (client, _):
     for name in RUNS:
         study = client.study(next(s.id for s in client.studies() if s.definition.strategy.name == name))
         maps[name], curve = scores(study.samples())
+        curves[name] = curve
         ax.plot(np.arange(1, len(curve) + 1), curve, label=name)
         table[name] |= figures(study, curve[-1])
         study.download("map.png", IMAGES / f"thesis-{name}.png")
@@ -95,5 +94,6 @@ save(figure, "thesis-scores.png")
 print("| |", " | ".join(RUNS), "|\n|---|---|---|")
 for row in table["sphen"]:
     print(f"| {row} |", " | ".join(str(column.get(row, "")) for column in table.values()), "|")
+print(f"SPHEN reaches the other's score after {np.searchsorted(curves['sphen'], curves['expected-gain'][-1]) + 1}")
 for error in (0.05, 0.1, 0.2):
     print(f"An ideal search that misses the enstrophy by {error:.0%} scores {ideal(maps['sphen'], error, 256):.1f}")
