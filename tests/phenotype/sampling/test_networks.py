@@ -88,6 +88,7 @@ def test_mlps_of_several_shapes_travel_as_populations_and_keep_their_places(clie
 
 def test_only_plain_torch_mlps_travel_as_populations(client):
     torch = pytest.importorskip("torch")
+    torch.manual_seed(0)
     nn, x = torch.nn, torch.randn(5, 3)
 
     def made(middle=nn.Tanh, kind=nn.Sequential):
