@@ -27,6 +27,8 @@ class Design:
     geometry: shapely.Geometry
     """Polygons, in the frame's metres."""
     values: Mapping[str, float | str | bool | None] = field(default_factory=dict)
+    caption: str = ""
+    """For DXF, whose readers show no values. It stands under the drawing, on the design's layer."""
 
 
 def export(
@@ -75,7 +77,10 @@ def _dxf(context: Sequence[Design], designs: Sequence[Design], frame: Frame) -> 
     if frame.crs:
         drawing.header.custom_vars.append(f"{NOTE}crs", frame.crs)
     space = drawing.modelspace()
-    for i, design in enumerate(everything := [*context, *designs]):
+    everything = [*context, *designs]
+    left, bottom, right, top = shapely.total_bounds([d.geometry for d in everything]) if everything else (0, 0, 1, 1)
+    height = max(right - left, top - bottom) / 80  # of text
+    for i, design in enumerate(everything):
         layer = re.sub(r'[<>/\\":;?*|=`,^]', "_", _plain(design.name)).strip()[:200] or "design"
         while layer in drawing.layers:
             layer += f"-{i}"
@@ -83,9 +88,11 @@ def _dxf(context: Sequence[Design], designs: Sequence[Design], frame: Frame) -> 
         for ring in _rings(design):
             outline = space.add_lwpolyline(ring, format="xy", close=True, dxfattribs={"layer": layer})
             outline.set_xdata("ILLUMAP", [(1000, _plain(f"{k}={v}")[:255]) for k, v in design.values.items()])
-    if everything:
-        left, bottom, right, top = shapely.total_bounds([design.geometry for design in everything])
-        window(space, (left, bottom), (right, top))  # a site far from the origin would open on an empty screen
+        if design.caption:
+            bottom -= 1.6 * height
+            caption = _plain(design.caption).replace("%%", "% %").replace("^", "^ ")[:255]  # these would start codes
+            space.add_text(caption, height=height, dxfattribs={"layer": layer, "insert": (left, bottom)})
+    window(space, (left, bottom), (right, top))  # a site far from the origin would open on an empty screen
     drawing.write(text := io.StringIO())
     return drawing.encode(text.getvalue())
 

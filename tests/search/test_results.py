@@ -69,6 +69,8 @@ def test_predictions_are_kept_apart_and_can_be_evaluated_for_real(client, polygo
 
     table = rows(study.download("designs.csv", tmp_path / "designs.csv", map=made.id))
     assert len({row["cell"] for row in table}) == len(table)
+    assert list(table[0])[:7] == ["cell", "source", "id", "symmetry", "area", "perimeter", "predicted_symmetry"]
+    assert float(table[0]["symmetry"]) == max(elite.values["symmetry"] for elite in archive.elites)
     assert sum(row["source"] == "evaluated" for row in table) == len(archive.elites)
     for row in table:
         assert (bool(row["symmetry"]), bool(row["predicted_symmetry"])) == (

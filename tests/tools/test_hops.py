@@ -250,7 +250,9 @@ def test_elites_on_a_map_lie_where_the_dxf_has_them(solve, client, crs):
     )
     study.evaluate(lambda _: {"speedup": 1.5, "turbulence": 1})
     drawing = ezdxf.read(io.StringIO(study.drawing("dxf", site=False).decode()))
-    drawn = shapely.union_all([shapely.Polygon(line.get_points("xy")) for line in drawing.modelspace()])
+    drawn = shapely.union_all(
+        [shapely.Polygon(line.get_points("xy")) for line in drawing.modelspace().query("LWPOLYLINE")]
+    )
     assert drawn.centroid.x == pytest.approx(507_150, abs=100)
     assert (
         shape_of(solve("elites", "Millimeters", Study=study.id).flat("Curves"), 1000).hausdorff_distance(drawn) < 1e-3

@@ -65,7 +65,10 @@ def export_designs(
     with reading(_existing(settings)) as client:
         study = _find(client, which, settings)
         file.parent.mkdir(parents=True, exist_ok=True)
-        client.study(study.id).download(name, file, **query)
+        try:
+            client.study(study.id).download(name, file, **query)
+        except Refusal as refusal:
+            raise Refusal(f"{study.definition.name} ({study.id}): {refusal.detail}. --study names another") from None
     console.print(f"Wrote {file}, from the study {study.definition.name} ({study.id}).")
     if study.caveat:
         console.print(study.caveat)
@@ -86,7 +89,7 @@ def _existing(settings: Settings) -> Settings:
 
 
 def _find(client: Client, which: str | None, settings: Settings) -> Study:
-    """The latest of that id or name, or else the latest search."""
+    """The latest of that id or name, or else the latest search; and one with samples before one without."""
     studies = list(client.studies())
     if which is None:
         found = [s for s in studies if s.definition.reference.origin is None]
@@ -95,4 +98,4 @@ def _find(client: Client, which: str | None, settings: Settings) -> Study:
     if not found:
         known = ", ".join(f"{s.definition.name} ({s.id})" for s in studies[-10:]) or "none"
         raise Refusal(f"there is no such study in {settings.data}; it has {known}", field="--study")
-    return found[-1]
+    return max(reversed(found), key=lambda study: study.evaluations + study.given > 0)

@@ -1,5 +1,6 @@
 """What `illumap run` was asked for: a built-in problem or a TOML file, with the options laid over it."""
 
+import re
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,13 @@ from illumap.errors import Refusal, refusal_of
 from illumap.search.defining import Workers, define
 from illumap.search.problems import PROBLEMS
 from illumap.search.sites.ground import regions_of
+
+COMPASS = ("N", "NNE", "NE", "ENE", "E", "ESE", "SE", "SSE", "S", "SSW", "SW", "WSW", "W", "WNW", "NW", "NNW")
+HINTS = {
+    "[\u2018-\u201e]": 'use straight quotes, as in name = "corner"',
+    r"\\": 'write a path with forward slashes, as in "C:/Users/anna/site.dxf"',
+    r"=\s*[^\W\d]": 'put text in quotes, as in problem = "wind"',
+}
 
 
 class Plan:
@@ -69,11 +77,18 @@ def _read(path: Path) -> dict[str, Any]:
     if not path.is_file():
         raise Refusal(f"{str(path)!r} is neither a file nor a built-in problem ({', '.join(PROBLEMS)})")
     try:
-        return {"name": path.stem, **tomllib.loads(path.read_text("utf-8-sig"))}
+        fields = tomllib.loads(text := path.read_text("utf-8-sig"))
     except UnicodeDecodeError:
         raise Refusal(f"{path} is not UTF-8 text; save it as UTF-8") from None
     except tomllib.TOMLDecodeError as error:
-        raise Refusal(f"{path} is not valid TOML: {error}") from None
+        place = re.search(r"line (\d+)", str(error))
+        line = text.split("\n")[int(place[1]) - 1] if place else ""
+        hint = next((f"; {hint}" for pattern, hint in HINTS.items() if re.search(pattern, line)), "")
+        raise Refusal(f"{path} is not valid TOML: {error}{hint}") from None
+    match fields:
+        case {"simulation": {"site": {"wind": str(point)} as site}} if point.upper() in COMPASS:  # and no file's name
+            site["wind"] = 360 / len(COMPASS) * COMPASS.index(point.upper())
+    return {"name": path.stem, **fields}
 
 
 def _source(start_from: object, folder: Path) -> Path | str | None:

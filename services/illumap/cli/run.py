@@ -20,6 +20,7 @@ from illumap.search.wording import runs
 from illumap.settings import Settings
 
 DRAWINGS = [f"designs.{format}" for format in MEDIA_TYPES]
+PREDICTED_FROM = 32  # samples; a search on a model of fewer finds mostly its errors
 
 
 def run_study(plan: Plan, settings: Settings, *, out: Path, workers: int | None, port: int) -> None:
@@ -80,7 +81,10 @@ def _introduce(handle: StudyHandle, stack: Stack) -> None:
 
 def _write(handle: StudyHandle, study: Study, out: Path) -> None:
     archive, overlay = handle.archive(), {}
-    if archive.elites and study.definition.strategy.name not in MODEL_FREE:
+    is_modelled = archive.elites and study.definition.strategy.name not in MODEL_FREE
+    if is_modelled and study.evaluations + study.given - study.failed < PREDICTED_FROM:
+        console.print(f"The map has no predictions, which need {PREDICTED_FROM} evaluated designs to be worth a look.")
+    elif is_modelled:
         console.print("Predicting designs for the empty cells.")
         overlay = {"map": handle.prediction_map().id}
     paths = [handle.download(name, out / name, **overlay) for name in ("map.png", "designs.csv")]

@@ -1,6 +1,7 @@
 """From a request to the definition that a study runs with."""
 
 from collections.abc import Callable
+from difflib import get_close_matches
 from typing import Any, NamedTuple, TypeVar
 
 from pydantic import ValidationError
@@ -107,7 +108,11 @@ def _check(definition: Definition, problem: Problem | None) -> None:
     names = [p.name for p in definition.parameters]
     values = names_on(definition.site) if definition.site else problem.values
     if unknown := [name for name in definition.needed if name not in (*values, *names)]:
-        raise Refusal(f"{definition.problem} has no value {unknown[0]!r}; it records {', '.join(values)}")
+        near = [name for name in values if name == f"{unknown[0]}.speedup"] or get_close_matches(
+            unknown[0], values, 1, 0.8
+        )
+        remedy = f"did you mean {near[0]!r}?" if near else f"it records {', '.join(values)}"
+        raise Refusal(f"{definition.problem} has no value {unknown[0]!r}; {remedy}")
     if any(p.choices for p in definition.parameters):
         raise Refusal(f"{definition.problem} takes numbers, not choices", field="parameters")
     if problem.outlines is not None:

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, JsonValue, field_validator, model_validator
+from pydantic import BeforeValidator, Field, JsonValue, ValidationInfo, field_validator, model_validator
 from pydantic_core import to_json
 
 from illumap.contracts.base import Id, Name, Number, Request, at_most
@@ -160,6 +160,13 @@ class Designs(Request):
     )
     setback: float = Field(0, ge=0, le=1e5, description="Metres to keep from the plot's boundary.")
     cover_zones: bool = Field(False, description="Whether a design may stand on a zone.")
+    access: float = Field(
+        0,
+        ge=0,
+        le=1e5,
+        description="The width in metres of a way that stays free from each zone inside the plot to its edge. "
+        "If it is left out and polygons could enclose a zone, 15% of the root of the plot's area.",
+    )
     frame: Frame | None = Field(None, description="How the site's metres map back to files; by default, as uploaded.")
 
     @field_validator("frame")
@@ -207,7 +214,8 @@ def _named(value: Any) -> Any:
 
 
 Parameters = Annotated[list[Parameter], Field(min_length=1, max_length=MAX_PARAMETERS, fail_fast=True)]
-Features = Annotated[list[Feature], Field(min_length=1, max_length=MAX_FEATURES)]
+NamedFeature = Annotated[Feature, BeforeValidator(_named, json_schema_input_type=Feature | str)]
+Features = Annotated[list[NamedFeature], Field(min_length=1, max_length=MAX_FEATURES)]
 
 
 class StudyRequest(Request):
@@ -237,6 +245,14 @@ class StudyRequest(Request):
     @property
     def site(self) -> Site | None:
         return self.simulation.site if self.simulation else None
+
+    @field_validator("objective", mode="before")
+    @classmethod
+    def _has_a_goal(cls, objective: Any, info: ValidationInfo) -> Any:
+        """Less of any wind is better."""
+        if isinstance(objective, str) and info.data.get("problem") not in ("wind", "wind-thesis"):
+            raise ValueError(f'give its goal too, as in {{name = "{objective[:80]}", goal = "min"}}')
+        return {"name": objective, "goal": "min"} if isinstance(objective, str) else objective
 
     @model_validator(mode="before")
     @classmethod

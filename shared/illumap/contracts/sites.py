@@ -1,9 +1,9 @@
 """Where a building stands. Lengths are in metres, and angles in degrees."""
 
 from collections import Counter
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from illumap.contracts.base import Id, Name, Request
 
@@ -54,6 +54,12 @@ class Site(Request):
     baseline: Region | None = Field(None, description="The existing scheme.")
     north: float = Field(0, ge=-360, le=360, description="Clockwise from the drawing's +y.")
     wind: list[Wind] = Field([Wind(direction=180)], min_length=1, max_length=MAX_DIRECTIONS)
+
+    @field_validator("wind", mode="before")
+    @classmethod
+    def _takes_bare_directions(cls, wind: Any) -> Any:
+        winds = wind if isinstance(wind, list | tuple) else [wind]
+        return [{"direction": each} if isinstance(each, int | float) else each for each in winds]
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:

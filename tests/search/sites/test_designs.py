@@ -118,6 +118,23 @@ def test_the_middle_of_the_space_is_the_users_own_footprint_and_the_rest_differs
     assert min((shape ^ own).area for _, shape in drawn(definition, np.random.default_rng(0), 20)) > 0.1 * own.area
 
 
+@pytest.mark.parametrize("neighbours", [[], [shapely.box(-20, -20, 80, 0)]])
+def test_no_polygon_encloses_a_zone_inside_the_plot(neighbours):
+    door = shapely.box(27, 9, 33, 14)
+    site = {"zones": [{"name": "door", **region(door)}], "neighbours": list(map(region, neighbours))}
+
+    def enclosing(**designs):
+        definition = study(SQUARE, site, area={"low": 2000, "high": 2800}, **designs)
+        # Someone 4 m wide who comes from afar.
+        blocked = (
+            shapely.union_all([s, *neighbours]).buffer(2) for _, s in drawn(definition, np.random.default_rng(0), 20)
+        )
+        return sum(max(areas_of(SQUARE.buffer(50) - each).geoms, key=shapely.area).disjoint(door) for each in blocked)
+
+    assert (enclosing(), enclosing(access=0) > 5) == (0, True)
+    assert study(SQUARE, {"zones": [{"name": "street", **region(shapely.box(0, -9, 60, 1))}]}).designs.access == 0
+
+
 def test_a_polygon_with_room_is_the_eight_point_polygon_at_its_area():
     definition = define(StudyRequest(problem="wind"))
     star = {f"r{k}": [1, 0.5][k % 2] for k in range(8)} | {f"a{k}": 0 for k in range(8)}

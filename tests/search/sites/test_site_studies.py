@@ -27,7 +27,7 @@ SHORT = {"steps": 200, "width": 40}
 def layers(path):
     """Each layer's area in the file's own units, with nested rings as holes."""
     found = {}
-    for line in ezdxf.readfile(path).modelspace():
+    for line in ezdxf.readfile(path).modelspace().query("LWPOLYLINE"):
         ring = shapely.Polygon(line.get_points("xy"))
         found[line.dxf.layer] = found.get(line.dxf.layer, shapely.Polygon()) ^ ring
     return found
@@ -72,6 +72,8 @@ def test_elites_return_to_the_drawings_own_place_and_units_as_they_were_simulate
         shape = exported[f"design-{elite.id}"]
         assert drawn["PLOT"].covers(shape) and len(shape.interiors) == 1
         assert shape.area / 1e6 == pytest.approx(elite.values["area"])
+        (text,) = ezdxf.readfile(tmp_path / "out.dxf").modelspace().query(f'TEXT[layer=="design-{elite.id}"]')
+        assert f"terrace.speedup {elite.values['terrace.speedup']:.4g}, area" in text.dxf.text
         assert shape.length / 1e3 == pytest.approx(elite.values["perimeter"])
 
     metres = [np.array(ring.coords) / 1000 for ring in (shape.exterior, *shape.interiors)]
@@ -112,6 +114,17 @@ def test_a_design_that_covers_the_zone_it_is_judged_by_is_no_elite(client):
     )
     study.wait()
     assert ([sample.reason for sample in study.samples()], study.archive().elites) == (["door.gust is null"], [])
+
+
+def test_a_design_that_encloses_the_zone_it_is_judged_by_is_no_elite(client):
+    door = {"name": "door", "outline": [[18, 18], [22, 18], [22, 22], [18, 22]]}
+    site = {"plot": {"outline": [[0, 0], [40, 0], [40, 40], [0, 40]]}, "zones": [door]}
+    fields = {"problem": "wind", "simulation": {"site": site, "steps": 100}, "budget": 1}
+    fields["designs"] = {"access": 0, "move": False, "area": {"low": 800, "high": 900}}
+    judged, other = (client.create_study(**fields, objective=name) for name in ("door.speedup", "speedup"))
+    judged.wait(), other.wait()
+    assert "encloses the zone 'door'" in next(judged.samples()).reason
+    assert [name for name in next(other.samples()).values if name.endswith("speedup")] == ["speedup", "worst_speedup"]
 
 
 def test_predictions_are_on_the_map_but_in_no_drawing(study, server):

@@ -9,7 +9,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.collections import LineCollection, PathCollection, PolyCollection
-from matplotlib.colors import ListedColormap, LogNorm, Normalize, TwoSlopeNorm
+from matplotlib.colors import ListedColormap, LogNorm, Normalize
 from matplotlib.figure import Figure, FigureBase
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
@@ -49,11 +49,23 @@ STAR: dict[str, Any] = {
 }
 HATCH: dict[str, Any] = {"hatch": "////", "hatchcolor": "#00000040"}
 SMALLEST_FOOTPRINT = 1 / 64  # of the panel; below it they would only darken the colours
+SMALLEST_NUMBERED = 1 / 20
+NUMBER: dict[str, Any] = {
+    "fontsize": 6.5,
+    "va": "top",
+    "bbox": {"facecolor": "#ffffffc0", "edgecolor": "none", "pad": 0.6},
+    "in_layout": False,
+    "zorder": 3.5,
+}
 PLAN_INCHES = 2.8
 
 
 class Designs(NamedTuple):
     objective: Floats
+    passing: Bools
+    """Within the threshold; a prediction only by more than its standard deviation."""
+    ids: list[int]
+    """Of the evaluated ones, which come first."""
     predicted: Bools
     footprints: Footprints | None
 
@@ -94,7 +106,6 @@ def picture(study: Study, archive: Archive, predictions: Sequence[PredictedElite
                 draw_walls(axes)
         bar = main.colorbar(colours, ax=all_axes, shrink=0.8, label=_label(archive.objective))
         if archive.objective.threshold is not None:
-            bar.ax.set_yscale("linear")
             bar.ax.axhline(archive.objective.threshold, **THRESHOLD)
         figure.suptitle(_title(study, archive), fontsize=12, wrap=True)
         _legend(figure, study, archive.objective, designs, starred if len(star) > 1 else None)
@@ -107,7 +118,10 @@ def _designs(study: Study, archive: Archive, everything: Sequence[Elite | Predic
     drawn = len(archive.features) > 1 and len(everything) <= SMALLEST_FOOTPRINT**-2
     shapes = shapes_of(study.definition, [design.parameters for design in everything]) if drawn else None
     footprints = fitted(study.definition, shapes) if shapes else None
-    return Designs(objective, np.arange(len(everything)) >= len(archive.elites), footprints)
+    aim, ids = archive.objective, [elite.id for elite in archive.elites]
+    doubts = [d.predicted[aim.name].std if isinstance(d, PredictedElite) else 0 for d in everything]
+    passing = np.array([aim.is_met(value) for value in objective - aim.sign * np.array(doubts)], bool)
+    return Designs(objective, passing, ids, np.arange(len(everything)) >= len(ids), footprints)
 
 
 def _cropped(archive: Archive) -> Archive:
@@ -155,8 +169,8 @@ def _colours(objective: Objective, values: Floats, *, log: bool) -> ScalarMappab
     if threshold is None:
         scale = LogNorm(max(low, high / 300), high, clip=True) if log and high > 0 else Normalize(low, high)
         return ScalarMappable(scale, ListedColormap(colormaps["viridis"](np.linspace(0.25, 1, 256))[::order]))
-    margin = (high - low) / 50
-    norm = TwoSlopeNorm(threshold, min(low, threshold - margin), max(high, threshold + margin))
+    reach = max(threshold - low, high - threshold)  # on both sides, or a small miss would look as bad as can be
+    norm = Normalize(threshold - reach, threshold + reach)
     shades = np.r_[0.14:0.4:128j, 0.6:0.86:128j]  # not the white middle, which would pass for an empty cell
     return ScalarMappable(norm, ListedColormap(colormaps["RdBu"](shades)[::order]))
 
@@ -179,8 +193,13 @@ def _panel(axes: Axes, archive: Archive, designs: Designs, placed: Tiles, colour
             _stamp(axes, [plot] * len(which) if plot else [], centres, size, PLOT)
             _stamp(axes, [paths[i] for i in placed.shown[which]], centres, size, HOLLOW if guessed else SOLID)
 
+    if designs.footprints and placed.size >= SMALLEST_NUMBERED and len(archive.features) == 2:
+        for i in np.flatnonzero(~predicted):
+            left, top = placed.centres[i] + 0.47 * placed.size * np.array([-1, 1])
+            axes.text(left, top, str(designs.ids[placed.shown[i]]), **NUMBER, **unit)
+
     if objective.threshold is not None:
-        passing = [shape for shape, v in zip(placed.shapes, values, strict=True) if objective.is_met(v)]
+        passing = [shape for shape, i in zip(placed.shapes, placed.shown, strict=True) if designs.passing[i]]
         borders = shapely.get_rings(shapely.get_parts(shapely.union_all(passing, grid_size=1e-9)))
         lines = [shapely.get_coordinates(border) for border in borders]
         axes.add_collection(
@@ -217,10 +236,13 @@ def _legend(figure: Figure, study: Study, objective: Objective, designs: Designs
         within = f"{objective.name} {'≥' if objective.goal == 'max' else '≤'} {objective.threshold:.4g}"
         kind = "Within the nuisance threshold" if study.definition.simulation else "Within the threshold"
         kind = "No worse than the baseline" if is_the_baselines(study.definition, objective) else kind
+        within += " (predictions: by over 1σ)" * bool(designs.predicted.any())
         handles.append(Line2D([], [], label=f"{kind}, {within}", **THRESHOLD))
     if starred:
         handles.append(Line2D([], [], label=starred, **STAR))
     note = "Designs beyond an axis's range stand in its edge cells."
+    if any(axes.texts for axes in figure.axes if axes.get_xlabel()) and designs.ids:
+        note = f"Numbers are designs' ids. {note}"
     if simulation := study.definition.simulation:
         if not simulation.site:
             note = f"The wind blows upward. {note}"

@@ -33,7 +33,15 @@ def designs_csv(
     elites: Sequence[Elite],
     predictions: Sequence[PredictedElite],
 ) -> str:
-    """A prediction has its own columns, so that no filter or sort can pass it off as evaluated."""
+    """The best first, and the objective and the features before the other columns.
+
+    A prediction has its own columns, so that no filter or sort can pass it off as evaluated.
+    """
+
+    def rank(design: Elite | PredictedElite) -> float:
+        return -definition.objective.sign * design.standing(definition.objective.name)
+
+    elites, predictions = sorted(elites, key=rank), sorted(predictions, key=rank)
     values = _value_names(definition, names)
     modelled = definition.needed if predictions else []
     noisy = list(elites[0].estimates or ()) if elites else []
@@ -63,7 +71,11 @@ def designs_csv(
                 *guessed,
             ]
         )
-    return _lines([_header(definition, ["cell", "source", "id"], values, after), *rows], first=True)
+    header = _header(definition, ["cell", "source", "id"], values, after)
+    leading = [*header[:3], *definition.needed, *header[len(header) - len(after) :]]
+    places = {name: i for i, name in enumerate(header)}
+    order = [places[name] for name in dict.fromkeys([*leading, *header])]
+    return _lines(([row[i] for i in order] for row in (header, *rows)), first=True)
 
 
 def _value_names(definition: Definition, names: Sequence[str]) -> list[str]:

@@ -13,10 +13,13 @@ from illumap.jobs.job import Job
 from illumap.regions import polygons_of
 from illumap.search.records import studies
 from illumap.search.runners.simulated import Simulated
+from illumap.search.sites.access import is_sealed
 from illumap.search.sites.families import family_of
 from illumap.search.sites.ground import BASELINE, geometry_of
 from illumap.search.sites.measures import EARLIER, values_of
 from illumap.store.database import Row
+
+SEALED = 0.02  # of the width: a narrower gap is under half a cell at draft
 
 
 class Sited(Simulated):
@@ -25,6 +28,12 @@ class Sited(Simulated):
         self._family = family_of(self.definition)
         self._baseline = self.settings.site and self.settings.site.baseline
         self._baseline_id: str | None = None
+        assert self.settings.site and self.definition.designs
+        self._neighbours = shapely.union_all([geometry_of(region) for region in self.settings.site.neighbours])
+        self._zones = {zone.name: geometry_of(zone) for zone in self.settings.site.zones}
+        own = self.definition.designs.footprint
+        for name in self._sealed(geometry_of(own) if own else shapely.MultiPolygon()):  # a courtyard that is meant
+            del self._zones[name]
 
     def step(self, job: Job, study: Row) -> bool:
         if self._baseline and not (study.definition["reference"]["baseline"] or {}).get("values"):
@@ -52,23 +61,32 @@ class Sited(Simulated):
             studies.revise(connection, latest, reference=latest.definition["reference"] | {"baseline": baseline})
 
     def shape(self, design: Floats) -> dict[str, Any]:
-        return {"polygons": polygons_of(self._footprint(design))}
+        footprint, needed = self._footprint(design), {name.rpartition(".")[0] for name in self.definition.needed}
+        if sealed := needed & self._sealed(footprint):
+            raise Refusal(f"the design encloses the zone {min(sealed)!r}, so no wind could reach it", field="shape")
+        return {"polygons": polygons_of(footprint)}
 
     def values(self, design: Floats, result: Result) -> dict[str, float | None]:
         assert isinstance(result, OpenResult)
-        geometry = _geometry(self._footprint(design))
+        geometry, sealed = _geometry(footprint := self._footprint(design)), self._sealed(footprint)
+        measured = {name: v for name, v in values_of(result).items() if name.rpartition(".")[0] not in sealed}
         if "area" in self.ledger.space.names:
             del geometry["area"]
         elif self.definition.designs:
             geometry["area"] = self.definition.designs.area.low  # as it was asked for, without rounding errors
         built_over = dict.fromkeys(name for name in self.definition.needed if name not in self.ledger.space.names)
-        return built_over | values_of(result) | geometry | self._earlier(design)
+        return built_over | measured | geometry | self._earlier(design)
 
     def must_be_run(self, design: Floats) -> bool:
         return bool(self._earlier(design))
 
     def _footprint(self, design: Floats) -> shapely.MultiPolygon:
         return self._family.shape(dict(zip(self.ledger.space.names, design.tolist(), strict=True)))
+
+    def _sealed(self, footprint: shapely.MultiPolygon) -> set[str]:
+        """The zones that it encloses, with the neighbours' help or without."""
+        buildings, gap = footprint | self._neighbours, SEALED * (self.settings.width or 0)
+        return {name for name, zone in self._zones.items() if is_sealed(zone, buildings, gap)}
 
     def _earlier(self, design: Floats) -> dict[str, float | None]:
         """Found by the design, as one whose simulation was lost comes back as another trial."""

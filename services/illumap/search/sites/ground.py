@@ -9,6 +9,7 @@ from illumap.contracts.definitions import Designs
 from illumap.contracts.sites import Region, Site
 from illumap.errors import Refusal
 from illumap.regions import areas_of
+from illumap.search.sites.access import ways
 
 PLOT, BASELINE, OWN = "simulation.site.plot", "simulation.site.baseline", "designs.footprint"
 NEIGHBOURS, ZONES = "simulation.site.neighbours", "simulation.site.zones"
@@ -39,7 +40,8 @@ def margin_of(geometries: Geometries) -> float:
 
 
 def ground_of(geometries: Geometries, designs: Designs) -> shapely.MultiPolygon:
-    """The plot less its setback, the neighbours, and what the user's own footprint leaves open of the zones."""
+    """The plot less its setback, the neighbours, and what the user's own footprint leaves open of the zones,
+    with the ways to them."""
     margin = margin_of(geometries)
     ground = _left(_inset(geometries[PLOT], designs.setback), "this leaves nothing of the plot", "designs.setback")
     neighbours = shapely.union_all(listed(geometries, NEIGHBOURS))
@@ -49,6 +51,9 @@ def ground_of(geometries: Geometries, designs: Designs) -> shapely.MultiPolygon:
         ground = _left(
             ground - zones, "they cover the whole plot; make them smaller, or set designs.cover_zones", ZONES
         )
+    if designs.access:
+        free = ways(shapely.union_all(listed(geometries, ZONES)), ground, neighbours, designs.access)
+        ground = _left(ground - free, "the ways to the zones cover the whole plot", "designs.access")
     return _left(_inset(ground, margin).simplify(margin / 2), "it is too thin to build on", PLOT)
 
 

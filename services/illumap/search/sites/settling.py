@@ -16,7 +16,7 @@ from illumap.errors import Refusal, refusal_of
 from illumap.frames import from_metres
 from illumap.regions import place, polygons_of
 from illumap.search.problems.wind import BASELINE_BLOCK, RANGES, SQUARE_PLOT
-from illumap.search.sites import areas
+from illumap.search.sites import access, areas
 from illumap.search.sites.families import Bounds, Variations, family_on, own_on
 from illumap.search.sites.ground import (
     BASELINE,
@@ -27,6 +27,7 @@ from illumap.search.sites.ground import (
     Geometries,
     geometry_of,
     ground_of,
+    listed,
     regions_of,
 )
 from illumap.search.sites.measures import is_speedup, kind_of, label_of
@@ -55,6 +56,7 @@ def _settled(request: StudyRequest, footprint: Lookup) -> dict[str, Any]:
     site, designs = _resolved(_with_a_plot(site, designs), designs, footprint)
 
     geometries = {field: geometry_of(region) for field, region in regions_of(site, designs).items()}
+    designs = _with_access(designs, geometries)
     limits = _areas(areas.wished(request), geometries, designs)
     assert limits.low and limits.high
     designs = designs.model_copy(update={"area": limits})
@@ -129,6 +131,19 @@ def _check_map(plot: shapely.MultiPolygon, frame: Frame) -> None:
         if all(map(math.isfinite, from_metres(plot, frame).bounds)):
             return
     raise Refusal(f"the plot has no place in {frame.crs}; copy a footprint's frame", field="designs.frame")
+
+
+def _with_access(designs: Designs, geometries: Geometries) -> Designs:
+    """Only where it is needed. A variation keeps to its footprint, which a way might cut."""
+    if (
+        "access" in designs.model_fields_set
+        or designs.cover_zones
+        or designs.footprint
+        or not listed(geometries, ZONES)
+    ):
+        return designs
+    opened = designs.model_copy(update={"access": float(f"{access.WIDTH * math.sqrt(geometries[PLOT].area):.2g}")})
+    return designs if ground_of(geometries, opened).equals(ground_of(geometries, designs)) else opened
 
 
 def _areas(limits: Limits, geometries: Geometries, designs: Designs) -> Limits:

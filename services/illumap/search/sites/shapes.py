@@ -52,6 +52,8 @@ def drawing(definition: Definition, samples: Sequence[Sample], format: cad.Forma
         values = {"area": shape.area, **sample.values, "sample": sample.id}
         # A design that ran again keeps its number, so that drawings can be laid over each other.
         number = sample.values.get(EARLIER + "id", sample.id)
-        designs.append(cad.Design(f"design-{number:.0f}", shape, {**values, **notes}))
+        name, shown = f"design-{number:.0f}", dict.fromkeys([*definition.needed, "area"])
+        caption = ", ".join(f"{key} {values[key]:.4g}" for key in shown if values.get(key) is not None)
+        designs.append(cad.Design(name, shape, {**values, **notes}, f"{name}: {caption}"))
     frame = (definition.designs and definition.designs.frame) or Frame()
     return cad.export(designs, frame, format, context=surroundings(definition) if site else None)
