@@ -8,7 +8,9 @@ import subprocess
 import ezdxf
 import numpy as np
 import pytest
+import shapely
 
+from illumap.cli.files import uploaded
 from illumap.contracts.simulations import CAVEAT
 from support import ILLUMAP, ROOT, environment
 
@@ -74,6 +76,17 @@ def test_one_footprint_is_simulated_with_its_results_pictures_and_fields(tmp_pat
         assert text in output
     assert {"flow.png", "fields.npz"} < set(simulation["files"]) < {path.name for path in (tmp_path / "out").iterdir()}
     assert np.load(tmp_path / "out/fields.npz").files
+
+
+def test_the_layers_of_a_file_share_its_frame_and_its_warning(client, tmp_path, capsys):
+    (tmp_path / "site.wkt").write_text("".join(shapely.box(x, 0, x + 9, 9).wkt for x in (500_000, 500_020)))
+    site = {
+        "plot": {"file": "site.wkt", "select": "#1"},
+        "baseline": {"file": "site.wkt", "select": "#2", "units": "ft"},
+    }
+    regions = uploaded({"site": site}, tmp_path, client)["site"].values()
+    assert [client.footprint(region["footprint"]).units for region in regions] == ["ft", "ft"]
+    assert capsys.readouterr().out.count("map coordinates") == 1
 
 
 def test_an_estimate_runs_nothing_and_survives_a_pipe_that_takes_only_ascii(tmp_path):

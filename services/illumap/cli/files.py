@@ -9,6 +9,8 @@ from illumap.cli.session import console
 from illumap.client import Client
 from illumap.errors import Refusal
 
+FRAMING = ("units", "crs", "scale", "pixel_size")
+
 
 class Mention(NamedTuple):
     field: str
@@ -38,13 +40,17 @@ def _mentions(fields: dict[str, Any], folder: Path) -> Iterator[Mention]:
 def uploaded(fields: dict[str, Any], folder: Path, client: Client | None) -> dict[str, Any]:
     """Without a client the files get stand-ins, with which the other fields can be checked."""
     fields = deepcopy(fields)
-    for mention in _mentions(fields, folder):
+    mentions, warned = list(_mentions(fields, folder)), set[str]()
+    for mention in mentions:
+        for other in mentions:  # what places a file is said once for all its layers
+            if other.path == mention.path:
+                mention.options.update({k: v for k, v in other.options.items() if k in FRAMING} | mention.options)
         is_wind = mention.key == "wind"
         try:
             if client is None:
                 entry = [{"direction": 0}] if is_wind else {"footprint": "0", **mention.kept}
             else:
-                entry = (_rose if is_wind else _footprint)(client, mention)
+                entry = _rose(client, mention) if is_wind else _footprint(client, mention, warned)
         except Refusal as refusal:
             raise Refusal(f"{mention.path.name}: {refusal}", field=mention.field) from None
         mention.holder[mention.key] = entry
@@ -63,13 +69,15 @@ def _places(fields: Any, within: str = "") -> Iterator[tuple[str, Any, str | int
             yield field, fields, key
 
 
-def _footprint(client: Client, mention: Mention) -> Any:
+def _footprint(client: Client, mention: Mention, warned: set[str]) -> Any:
     read = client.upload_footprint(mention.path, **mention.options)
     counts = ((read.buildings, "parts", 1), (read.courtyards, "courtyards", 0))
     facts = [f"{read.area_m2:,.6g} m²", f"{read.extent_m[0]:.4g} x {read.extent_m[1]:.4g} m", f"units: {read.units}"]
     facts += (f"{noun}: {count}" for count, noun, usual in counts if count > usual)
     line = f"{mention.field.removeprefix('simulation.')}, from {mention.path.name}: {', '.join(facts)}."
-    remarks = {"Repaired": read.repairs, "Ignored": read.ignored, "WARNING": read.warnings}
+    warnings = [warning for warning in read.warnings if warning not in warned]
+    warned.update(warnings)
+    remarks = {"Repaired": read.repairs, "Ignored": read.ignored, "WARNING": warnings}
     console.print(line, *(f"{verb}: {'; '.join(notes)}." for verb, notes in remarks.items() if notes))
     return {"footprint": read.id, **mention.kept}
 
@@ -79,8 +87,9 @@ def _rose(client: Client, mention: Mention) -> Any:
         raise Refusal(f"a weather file takes only sectors, not {min(unknown)}")
     rose = client.wind_rose(mention.path, **mention.options)
     main = max(rose.wind, key=lambda wind: wind.weight)
+    share = f"{main.weight:.0%}" if len(rose.wind) > 1 else "the only one simulated"
     console.print(
-        f"The wind at {rose.station}: most often from {main.direction:g}° ({main.weight:.0%}); "
+        f"The wind at {rose.station}: most often from {main.direction:g}° ({share}); "
         f"{rose.calm:,} of {rose.records:,} records are calm and {rose.missing:,} missing."
     )
     return [wind.model_dump() for wind in rose.wind]

@@ -81,6 +81,18 @@ def test_a_hatch_counts_alone_and_once_with_its_boundary(read):
         assert (footprint.area_m2, footprint.courtyards) == (approx(1000), 2)
 
 
+def test_a_layer_is_offered_though_its_hatch_lies_on_another(read):
+    space = (document := plan()).modelspace()
+    space.add_lwpolyline(box(0, 0, 9, 9), close=True, dxfattribs={"layer": "context"})
+    space.add_hatch(dxfattribs={"layer": "hatch"}).paths.add_polyline_path(box(0, 0, 9, 9))
+    assert read(document).layers == ["context", "hatch"]
+    space.add_lwpolyline(box(20, 0, 9, 9), close=True, dxfattribs={"layer": "plot"})
+    with pytest.raises(Refusal, match=r"'context' \(1\), 'hatch' \(1\), 'plot' \(1\)"):
+        read(document)
+    with pytest.raises(Refusal, match=r"it has 'context', 'hatch', 'plot'$"):
+        read(document, select="contxt")
+
+
 def test_a_round_hatch_and_its_circle_are_one_outline(read):
     space = (document := plan()).modelspace()
     space.add_hatch().paths.add_edge_path().add_arc((3, 4), 10, 30, 390)
@@ -216,12 +228,13 @@ def test_a_building_with_a_gap_is_not_passed_over_for_a_shed(read):
     assert "so it is left out" in read(document, select="all").warnings[0]
 
 
-def test_a_national_grid_in_millimetres_needs_both_units_and_crs(read):
+def test_a_national_grid_in_millimetres_keeps_them_unless_they_may_be_metres(read):
     document = plan(box(500_000e3, 5_600_000e3, 40e3, 30e3), units=4)
     assert "map coordinates" in read(document).warnings[0]
     with pytest.raises(Refusal, match="the file says mm, but EPSG:25832 counts in m"):
-        read(document, crs="25832")
-    footprint = read(document, crs="epsg:25832", units="mm")
+        read(plan(box(500_000, 5_600_000, 40, 30), units=4), crs="25832")
+    footprint = read(document, crs="epsg:25832")
+    assert footprint.frame == read(document, crs="epsg:25832", units="mm").frame
     assert footprint.area_m2 == approx(1200 / 0.9996**2) and footprint.frame.centre[0] == approx(9, abs=1e-3)
 
 

@@ -1,6 +1,5 @@
 """Which of a drawing's shapes are the footprint. Where that is not plain, the user is asked."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -41,9 +40,11 @@ def choose(shapes: Sequence[Shape], select: Sequence[str], report: Report) -> li
         closed += rings
 
     report.ignored.update(shape.hidden or "shapes that are not selected" for shape in closed if not is_wanted(shape))
-    outlines = _distinct(_repaired([shape for shape in closed if is_wanted(shape)], report), report)
-    if not names and len(counts := Counter(outline.layer for outline in outlines)) > 1:
-        found = listing([f"{layer[:80]!r} ({count})" for layer, count in counts.most_common()])
+    repaired = _repaired([shape for shape in closed if is_wanted(shape)], report)
+    report.layers.update(outline.layer for outline in repaired)
+    outlines = _distinct(repaired, report)
+    if not names and len({outline.layer for outline in outlines}) > 1:
+        found = listing([f"{layer[:80]!r} ({count})" for layer, count in report.layers.most_common()])
         raise Refusal(f"several layers have outlines: {found}; select those with the buildings, or all", field="select")
     _check_closed(outlines, left_open, report, asked=bool(names))
     return outlines
@@ -60,7 +61,7 @@ def _names(shapes: Sequence[Shape], select: Sequence[str]) -> set[str]:
     texts = [text.strip().casefold() for text in select]
     names = {name.strip() for text in texts for name in ([text] if text in known else text.split(","))} - {""}
     if unknown := sorted(names - known):
-        choices = dict.fromkeys([*(shape.layer for shape in shapes if shape.layer), *(s.name for s in shapes)])
+        choices = dict.fromkeys([shape.layer for shape in shapes if shape.layer] or [shape.name for shape in shapes])
         found = listing([repr(choice[:80]) for choice in choices])
         raise Refusal(
             f"nothing in the file is named {unknown[0][:80]!r}; it has {found or 'no shapes'}", field="select"

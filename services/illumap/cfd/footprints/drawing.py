@@ -41,6 +41,8 @@ class Report:
     repairs: Counter[str] = field(default_factory=Counter)
     ignored: Counter[str] = field(default_factory=Counter)
     warnings: list[str] = field(default_factory=list)
+    layers: Counter[str] = field(default_factory=Counter)
+    """Of the outlines that were read, also those that repeat another layer's."""
 
 
 @dataclass

@@ -117,18 +117,23 @@ def _map(crs: str, drawing: Drawing, options: FootprintOptions, bounds: shapely.
     if options.scale:
         raise Refusal(f"a map in {crs} has its scale already; leave this out", field="scale")
     native, system = grid_unit(crs), CRS(crs)
+    area = system.area_of_use.bounds if system.area_of_use else (-180, -90, 180, 90)
+
+    def in_degrees(factor: float) -> Floats:
+        corners = shapely.transform(shapely.MultiPoint(bounds.exterior.coords[:4]), lambda points: points * factor)
+        return shapely.get_coordinates(project(corners, crs, DEGREES))
+
     unit = native and (_unit(drawing, options) or native)
     if native and unit and not options.units:
-        if not drawing.crs and not isclose(unit, native, rel_tol=1e-5):
+        # Files often state a unit by mistake, so it stands only where the grid's own puts the site off the map.
+        if not drawing.crs and not isclose(unit, native, rel_tol=1e-5) and _is_within(in_degrees(1), area):
             raise Refusal(
                 f"the file says {_name(unit)}, but {crs} counts in {_name(native)}; give the one that is right",
                 field="units",
             )
         unit = native if isclose(unit, native, rel_tol=1e-5) else unit  # a drawing's feet are its grid's kind of feet
-    factor = unit / native if unit and native else 1
-    corners = shapely.transform(shapely.MultiPoint(bounds.exterior.coords[:4]), lambda points: points * factor)
-    degrees = shapely.get_coordinates(project(corners, crs, DEGREES))
-    if not _is_within(degrees, system.area_of_use.bounds if system.area_of_use else (-180, -90, 180, 90)):
+    degrees = in_degrees(unit / native if unit and native else 1)
+    if not _is_within(degrees, area):
         x, y = bounds.bounds[:2]
         where = f"lie outside {crs} ({system.name})" if native else "are not degrees of longitude and latitude"
         raise Refusal(

@@ -44,7 +44,7 @@ def read(data: bytes, name: str, options: FootprintOptions) -> tuple[dict[str, A
         "buildings": len(shape.geoms),
         "courtyards": int(shapely.get_num_interior_rings(shapely.get_parts(shape)).sum()),
         "units": frame.units,
-        "layers": list(dict.fromkeys(each.layer for each in outlines if each.layer))[:100],
+        "layers": list(filter(None, report.layers))[:100],
         "repairs": _counted(report.repairs),
         "ignored": _counted(report.ignored),
         "warnings": report.warnings,
