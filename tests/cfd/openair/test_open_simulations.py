@@ -178,7 +178,7 @@ WEST, EAST = blocks(3)["polygons"]
         (blocks(3), {"site": alley(3)}, 56, "the cells are smaller than usual"),
         (blocks(3), {"site": alley(3), "fidelity": "fine"}, 80, None),
         (blocks(3), {}, 20, None),
-        (YARD, {"site": alley(3)}, 20, None),
+        (YARD, {"site": alley(3)}, 20, "'alley' is closed in"),
         (blocks(1), {"site": alley(1)}, 20, "'alley' lies in a gap under 7 m"),
         # With a width, all shapes share a grid.
         (blocks(3), {"site": alley(3), "width": 40}, 20, "'alley' lies in a gap under 7 m"),

@@ -75,11 +75,16 @@ class Domain:
 
     def warnings(self) -> list[str]:
         gap = PASSAGE * self.cell
-        return self.scene.misplacements() + [
+        calm = [
+            f"The zone {name!r} is closed in by buildings. A two-dimensional wind can't get there, but a real one does."
+            for name in self.scene.closed_in()
+        ]
+        narrow = [
             f"The zone {name!r} lies in a gap under {gap:.3g} m wide, which these cells can't resolve. "
             "Give a finer fidelity or a smaller width."
             for name in self.scene.zones_in_gaps(gap)
         ]
+        return [*self.scene.misplacements(), *calm, *narrow]
 
     def flow(self) -> OpenFlow:
         shape, neighbours = (self._outlines(part) for part in (self.scene.shape, self.scene.neighbours))

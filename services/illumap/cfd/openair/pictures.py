@@ -18,6 +18,7 @@ from illumap.pictures import drawing, png
 INCHES = (8, 8)
 SWIRL = {"cmap": "RdBu_r", "vmin": -8, "vmax": 8}
 FRAME_MILLISECONDS = 70
+TITLED_ZONES = 4
 
 
 def speedup(view: View) -> bytes:
@@ -32,15 +33,17 @@ def speedup(view: View) -> bytes:
             image, label=f"Mean speed over the free wind's, across {view.result.disc_m:.3g} m", shrink=0.8
         )
         x, y = centres(fields.placement, fields.speedup.shape)
-        title = f"Speed-up: at most {wind.speedup:.3f}{error}, at the cross"
+        above = ""
         if threshold and threshold < wind.speedup:
             axes.contour(x, y, fields.speedup, [threshold], colors="black", linewidths=0.8)
             bar.ax.axhline(threshold, color="black", linewidth=0.8)
-            title += f"\n{wind.area_above:,.4g} m² lie above the threshold of {threshold:.3g}, inside the black line"
+            above = f"\nInside the black line, {wind.area_above:,.4g} m² have over {threshold:.3g}"
         peak = fields.speedup.argmax()
         axes.plot(x.flat[peak], y.flat[peak], "w+", markersize=9, zorder=4)
         draw_site(axes, view)
-        axes.set_title(title)
+        where = "at the cross" if axes.viewLim.contains(x.flat[peak], y.flat[peak]) else "beyond this view"
+        lines = _zone_lines({name: f"{zone.speedup:.2f}" for name, zone in wind.zones.items()})
+        axes.set_title("\n".join([*lines, f"Highest speed-up anywhere: {wind.speedup:.3f}{error}, {where}{above}"]))
         sign(figure, view)
 
     return png(draw, inches=INCHES)
@@ -90,12 +93,18 @@ def difference(view: View, baseline: View) -> bytes:
         figure.colorbar(image, label="Change in speed-up: red is windier than before", shrink=0.8, extend="both")
         patch(axes, baseline.scene.shape - view.scene.shape, **OUTLINE, hatch="///")
         draw_site(axes, view)
-        axes.set_title(
-            f"Against the hatched baseline: speed-up from {baseline.wind.speedup:.3f} to {view.wind.speedup:.3f}"
-        )
+        old, new = baseline.wind, view.wind
+        both = [name for name in new.zones if name in old.zones]
+        lines = _zone_lines({name: f"{old.zones[name].speedup:.2f} to {new.zones[name].speedup:.2f}" for name in both})
+        lines.append(f"Highest speed-up anywhere: {old.speedup:.3f} to {new.speedup:.3f}")
+        axes.set_title("\n".join(["From the hatched baseline to this scheme", *lines]))
         sign(figure, view)
 
     return png(draw, inches=INCHES)
+
+
+def _zone_lines(values: dict[str, str]) -> list[str]:
+    return [f"Speed-up at {name[:30]}: {value}" for name, value in values.items()][:TITLED_ZONES]
 
 
 def _draw_vorticity(figure: Figure, view: View, title: str) -> AxesImage:

@@ -85,6 +85,15 @@ class Scene:
 
         return [name for name, zone in self.zones.items() if is_in_one(zone)]
 
+    def closed_in(self) -> list[str]:
+        """The zones whose open ground lies mostly where no wind reaches."""
+        free = {name: zone - self.buildings for name, zone in self.zones.items()}
+        return [
+            name
+            for name, ground in free.items()
+            if ground.area > BUILT_OVER * self.zones[name].area and (ground & self.shelter).area > ground.area / 2
+        ]
+
     def misplacements(self) -> list[str]:
         """Of a new scheme. What exists stands where it stands."""
         if self.shape.equals(self.baseline):
