@@ -53,7 +53,10 @@ def test_from_a_dropped_drawing_to_a_dxf_and_a_report(page, server, tmp_path):
     page.goto(server.url)
     page.get_by_role("link", name="New study").click()
     page.locator(".drop input").set_input_files([CORNER / "site.dxf", CORNER / "weather.epw"])
-    for name in ("NEIGHBOURS", "STREET", "TERRACE"):  # they would only make the grid larger
+    page.get_by_label("Role of STREET").select_option("")
+    page.get_by_label("Call TERRACE").fill("café")
+    expect(page.get_by_label("Value", exact=True).locator(":checked")).to_have_text("Speed-up at café")
+    for name in ("NEIGHBOURS", "TERRACE"):  # they would only make the grid larger
         page.get_by_label(f"Role of {name}").select_option("")
     expect(page.get_by_text("774 m² · 31 × 30 m · 1 part · drawn in mm")).to_be_visible()
     fields = {
@@ -83,6 +86,9 @@ def test_from_a_dropped_drawing_to_a_dxf_and_a_report(page, server, tmp_path):
     expect(page.get_by_role("button", name="Starred")).to_be_visible()
     tab(page, "Shortlist")
     expect(page.get_by_role("columnheader", name="Baseline")).to_be_visible()
+    press(page, "Simulate more finely")
+    expect(page.get_by_role("dialog")).to_contain_text("on one core")
+    press(page, "Back")
     drawing = downloaded(page, "Download DXF", tmp_path / "designs.dxf")
     design = layer(drawing, f"design-{elites[0].id}")
     assert design.area == pytest.approx(elites[0].values["area"] * 1e6)

@@ -19,10 +19,13 @@ export const fitting = (square, x, y, pixels) =>
 
 export const plotOf = (plan) => plan?.places.find(({ kind }) => kind === "plot")?.outline;
 
-export const Thumbnail = ({ outline, source = "evaluated", plot, square = squareOf([plot ?? outline]) }) => html`
+export const zonesOf = (plan) => plan?.places.flatMap(({ kind, outline }) => (kind === "zone" ? outline : [])) ?? [];
+
+export const Thumbnail = ({ outline, source = "evaluated", plot, zones, square = squareOf([plot ?? outline]) }) => html`
   <svg class="thumbnail" viewBox="0 0 100 100" aria-hidden="true">
     <g transform=${fitting(square, 50, 50, 92)}>
       ${plot && html`<path class="shape plot" d=${plot.path} />`}
+      ${zones?.map(({ path }) => html`<path class="shape zone" d=${path} />`)}
       <path class="shape ${source}" d=${outline.path} />
     </g>
   </svg>

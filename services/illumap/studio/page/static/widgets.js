@@ -7,6 +7,8 @@ import { html } from "./html.js";
 export const Problem = ({ error }) =>
   error ? html`<p class="notice error" role="alert">${sentence(error.message)}</p>` : null;
 
+export const Warnings = ({ texts = [] }) => texts.map((text) => html`<p class="notice">${sentence(text)}</p>`);
+
 export const Loading = ({ children = "Loading…" }) => html`<p class="empty" aria-busy="true">${children}</p>`;
 
 export const Empty = ({ title, children }) => html`

@@ -1,11 +1,11 @@
 // The dropped drawings. Each layer of each is a part, which the user gives a role on the site.
 import { useEffect, useState } from "preact/hooks";
 import { upload } from "../api.js";
-import { number, plural, sentence } from "../format.js";
+import { number, plural } from "../format.js";
 import { useEvent, useKept, useTask } from "../hooks.js";
 import { html } from "../html.js";
 import { Thumbnail } from "../plan.js";
-import { Field, Problem, Select } from "../widgets.js";
+import { Field, Problem, Select, Warnings } from "../widgets.js";
 
 const ROLES = [
   ["", "Not used"],
@@ -19,7 +19,7 @@ const ROLES = [
 const HINTS = {
   neighbours: /neighb|context|surround/i,
   zones: /zone|street|terrace|entrance|garden|playground/i,
-  footprint: /footprint|exist|building|scheme/i,
+  footprint: /footprint|exi?st|building|scheme/i,
   baseline: /baseline/i,
   plot: /plot|site|parcel|boundary/i,
 };
@@ -34,7 +34,7 @@ function outlineOf({ polygons }) {
   return { path, bounds: [0, 0, right - left, top - bottom] };
 }
 
-function Found({ footprint: { area_m2, extent_m, buildings, units, repairs, warnings } }) {
+function Found({ footprint: { area_m2, extent_m, buildings, units, repairs, warnings }, said }) {
   const facts = [
     `${number(area_m2)} m²`,
     `${extent_m.map(number).join(" × ")} m`,
@@ -44,12 +44,14 @@ function Found({ footprint: { area_m2, extent_m, buildings, units, repairs, warn
   return html`
     <small>${facts.join(" · ")}</small>
     ${repairs.length > 0 && html`<small>Repaired: ${repairs.join("; ")}</small>`}
-    ${warnings.map((warning) => html`<p class="notice">${sentence(warning)}</p>`)}
+    <${Warnings} texts=${warnings.filter((warning) => !said.includes(warning))} />
   `;
 }
 
-function Part({ id, name, file, options, onPart }) {
+/** `said` are the whole file's warnings. */
+function Part({ id, name, file, options, said, onPart }) {
   const [role, setRole] = useKept(`role ${id}`, guess(name));
+  const [called, setCalled] = useKept(`name ${id}`, "");
   const [shown, setShown] = useState(false);
   const used = Boolean(role);
   const wanted = used || shown;
@@ -58,7 +60,8 @@ function Part({ id, name, file, options, onPart }) {
     JSON.stringify([options, wanted]),
   );
   const [footprint, failed] = [!busy && !error && data, Boolean(error)];
-  useEffect(() => onPart(id, used && { role, name, footprint: footprint?.id, failed }), [role, footprint, failed]);
+  const part = used && { role, name: (role === "zones" && called.trim()) || name, footprint: footprint?.id, failed };
+  useEffect(() => onPart(id, part), [JSON.stringify(part)]);
   useEffect(() => () => onPart(id, null), []);
   return html`
     <li class=${used ? "" : "quiet"}>
@@ -75,7 +78,11 @@ function Part({ id, name, file, options, onPart }) {
             </small>
           `
         }
-        ${footprint && html`<${Found} footprint=${footprint} />`}
+        ${footprint && html`<${Found} footprint=${footprint} said=${said} />`}
+        ${
+          role === "zones" &&
+          html`<${Field} aria-label="Call ${name}" placeholder="Rename it" value=${called} onValue=${setCalled} />`
+        }
         <${Problem} error=${error} />
       </div>
       <${Select} aria-label="Role of ${name}" value=${role} options=${ROLES} onValue=${setRole} />
@@ -127,7 +134,7 @@ export function DrawingFile({ id, file, onPart, onRemove }) {
   useEffect(() => onPart(id, (busy || error) && { name: file.name, failed: Boolean(error) }), [busy, error]);
   useEffect(() => () => onPart(id, null), []);
   const part = (name, options) => html`
-    <${Part} key=${name} id="${id} ${name}" ...${{ name, file, options, onPart }} />
+    <${Part} key=${name} id="${id} ${name}" ...${{ name, file, options, onPart }} said=${data.warnings} />
   `;
   return html`
     <div class="file">
@@ -136,6 +143,7 @@ export function DrawingFile({ id, file, onPart, onRemove }) {
         <button type="button" class="link" aria-label="Remove ${file.name}" onClick=${onRemove}>Remove</button>
       </div>
       <${Problem} error=${error} />
+      ${data && !error && html`<${Warnings} texts=${data.warnings} />`}
       <ul class="parts">
         ${
           data &&

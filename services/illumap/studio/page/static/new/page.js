@@ -6,10 +6,10 @@ import { useKept, useTask, useTitle } from "../hooks.js";
 import { html } from "../html.js";
 import { optionsOf } from "../map/controls.js";
 import { plotOf, SitePlan, Thumbnail } from "../plan.js";
-import { Action, Caveat, Field, Loading, Problem, Select } from "../widgets.js";
+import { Action, Caveat, Field, Loading, Problem, Select, Warnings } from "../widgets.js";
 import { DrawingFile, DropZone } from "./files.js";
 import { Others, start } from "./others.js";
-import { requestOf } from "./request.js";
+import { fitted, requestOf } from "./request.js";
 
 const VARIATIONS = [
   ["0.05", "A little"],
@@ -40,7 +40,9 @@ function Weather({ weather, rose, field, onRemove }) {
 }
 
 function Aim({ preview, form, set }) {
-  const options = optionsOf(preview.quantities);
+  const options = optionsOf(
+    preview.quantities.filter(({ name, parameter, minor }) => name === "area" || !(parameter || minor)),
+  );
   const { name, goal } = form.objective ?? preview.objective;
   const [x, y] = form.features ?? preview.features.map((feature) => feature.name);
   return html`
@@ -84,7 +86,7 @@ function Preview({ preview: { plan, examples, area, estimate }, isSample }) {
         with cells of ${number(each.cell_m)} m
       </small>
     </p>
-    ${each.warnings.map((warning) => html`<p class="notice">${warning}</p>`)}
+    <${Warnings} texts=${each.warnings} />
   `;
 }
 
@@ -103,13 +105,13 @@ export function NewStudy() {
     setDrawings((last) => [...last, ...added.filter((each) => !isWeather(each))]);
   }
 
-  const { name, sectors = "", ...settings } = form;
+  const used = Object.values(parts).filter(Boolean);
+  const { name, sectors = "", ...settings } = fitted(form, used);
   const rose = useTask(
     async () => weather && upload("/wind-roses", weather.file, { sectors }),
     `${weather?.id} ${sectors}`,
     weather ? TYPING : 0,
   );
-  const used = Object.values(parts).filter(Boolean);
   const unread = used.some(({ footprint }) => !footprint) || Boolean(weather && (rose.busy || rose.error));
   const unreadable = used.find(({ failed }) => failed)?.name ?? (rose.error && weather?.file.name);
   async function previewed() {
@@ -178,7 +180,7 @@ export function NewStudy() {
               ${field("name", "Name", defaultName, { type: "text", maxlength: 200 })}
               ${field("budget", "Designs to simulate", budget)} ${field("low", "Least floor area (m²)", area[0])}
               ${field("high", "Most floor area (m²)", area[1])}
-              ${preview.data && html`<${Aim} preview=${preview.data} form=${form} set=${set} />`}
+              ${preview.data && html`<${Aim} preview=${preview.data} form=${settings} set=${set} />`}
               ${field("setback", "Setback from the boundary (m)", 0)}
               <${Select}
                 label="Fidelity"

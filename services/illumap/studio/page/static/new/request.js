@@ -1,6 +1,18 @@
 // From the form to a study's definition. What is left blank is left to the server.
 const numeric = (text) => (text ? Number(text) : undefined);
 
+/** The form without values of zones that are gone. Whoever gives a zone is after the wind there. */
+export function fitted(form, parts) {
+  const zones = parts.filter(({ role }) => role === "zones").map(({ name }) => name);
+  const exists = (name) => !name.includes(".") || zones.includes(name.replace(/\.\w+$/, ""));
+  const usual = zones.length ? { name: `${zones[0]}.speedup`, goal: "min" } : undefined;
+  return {
+    ...form,
+    objective: form.objective && exists(form.objective.name) ? form.objective : usual,
+    features: form.features?.every(exists) ? form.features : undefined,
+  };
+}
+
 /** `parts` are `{role, name, footprint}`. Throws where two have a role that only one can have. */
 export function requestOf(form, parts, rose) {
   const regions = (role) => parts.filter((part) => part.role === role);

@@ -1,10 +1,12 @@
 // What can be done with some designs: evaluate them, run them again, search near them, or take them to CAD.
-import { call, download, pathOf } from "../api.js";
-import { FIDELITIES, fileOf, plural } from "../format.js";
+import { useState } from "preact/hooks";
+import { call, download, get, pathOf } from "../api.js";
+import { duration, FIDELITIES, fileOf, plural } from "../format.js";
+import { useTask } from "../hooks.js";
 import { html } from "../html.js";
 import { go, studyLink } from "../route.js";
 import { carryOn, extend, heldBack, isActive, MoreField, Resuming } from "../steering.js";
-import { Action, Ask, Field } from "../widgets.js";
+import { Action, Ask, Field, Problem, Select } from "../widgets.js";
 
 export const DRAWINGS = { dxf: "DXF", geojson: "GeoJSON", svg: "SVG" };
 
@@ -21,8 +23,21 @@ export const Focus = ({ study, reload }) =>
     </p>
   `;
 
+/** Of running so many designs again. They share a grid, so any shape on the plot stands for them. */
+function Effort({ study, count, fidelity, directions }) {
+  async function seconds() {
+    const { simulation, designs } = (await get(`/studies/${study.id}`)).definition;
+    const shape = designs.footprint ?? simulation.site.baseline ?? simulation.site.plot;
+    const each = await call("POST", "/simulations/estimate", { ...simulation, fidelity, shape });
+    return each.seconds * (count + Boolean(simulation.site.baseline)) * (directions / each.directions || 1);
+  }
+  const { data, error, busy } = useTask(seconds, `${fidelity} ${directions}`);
+  if (error) return html`<${Problem} error=${error} />`;
+  return html`<p role="status">${busy ? "Estimating the time…" : `It takes ${duration(data)} on one core.`}</p>`;
+}
+
 function Refine({ study, samples }) {
-  async function refine({ fidelity, directions }) {
+  async function refine() {
     const made = await call("POST", `/studies/${study.id}/refine`, {
       samples,
       fidelity,
@@ -32,6 +47,8 @@ function Refine({ study, samples }) {
   }
   const names = Object.keys(FIDELITIES);
   const finer = names[names.indexOf(study.fidelity) + 1] ?? study.fidelity;
+  const [fidelity, setFidelity] = useState(finer);
+  const [directions, setDirections] = useState("");
   return html`
     <${Ask}
       label="Simulate more finely"
@@ -40,20 +57,16 @@ function Refine({ study, samples }) {
       run=${refine}
     >
       <p>This makes a new study, with the baseline and the first results beside the new ones.</p>
-      <label>
-        Fidelity
-        <select name="fidelity">
-          ${names.map((each) => html`<option selected=${each === finer}>${each}</option>`)}
-        </select>
-        <small>Each step halves the cells' size, and takes several times as long.</small>
-      </label>
+      <${Select} label="Fidelity" value=${fidelity} options=${Object.entries(FIDELITIES)} onValue=${setFidelity} />
       <${Field}
         label="Wind directions, evenly spaced"
-        name="directions"
+        value=${directions}
+        onValue=${setDirections}
         type="number"
         min="1"
         placeholder="As in this study"
       />
+      <${Effort} study=${study} count=${samples.length} fidelity=${fidelity} directions=${directions} />
     <//>
   `;
 }

@@ -23,11 +23,12 @@ function curve(points, y, axis, base, width) {
   });
 }
 
-export function Progress({ points, chart: { objective, baseline } }) {
+/** A `plain` one is for readers who don't know the search's own measures. */
+export function Progress({ points, chart: { objective, baseline }, plain }) {
   const curves = [
     [`The best so far: ${labelOf(objective)}`, "best", { label: titleOf(objective) }, baseline?.values[objective.name]],
     ["Coverage: the share of cells with a design", "coverage", { label: "Coverage (%)", percent: true, zero: true }],
-    ["QD score: each design's quality from 0 to 1, added up", "qd_score", { label: "QD score", zero: true }],
+    !plain && ["QD score: each design's quality from 0 to 1, added up", "qd_score", { label: "QD score", zero: true }],
   ];
   const figure = ([title, y, axis, base]) => html`
     <figure>
@@ -35,7 +36,7 @@ export function Progress({ points, chart: { objective, baseline } }) {
       <${Figure} draw=${(width) => curve(points, y, axis, base, width)} inputs=${[points, base]} />
     </figure>
   `;
-  return html`<div class="curves">${curves.map(figure)}</div>`;
+  return html`<div class="curves">${curves.filter(Boolean).map(figure)}</div>`;
 }
 
 function scatter(forecast, width) {

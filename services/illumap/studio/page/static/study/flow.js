@@ -4,7 +4,7 @@ import { pathOf, picture } from "../api.js";
 import { number, percent } from "../format.js";
 import { useLoad } from "../hooks.js";
 import { html } from "../html.js";
-import { Choice, Loaded, Select } from "../widgets.js";
+import { Choice, Loaded, Select, Warnings } from "../widgets.js";
 
 const PICTURES = {
   "flow.png": "Speed",
@@ -57,7 +57,7 @@ export function Flow({ simulation, subject }) {
         }
       </div>
       <${FlowPicture} simulation=${simulation} name=${name} direction=${direction} subject=${subject} />
-      ${result?.warnings?.map((warning) => html`<p class="notice">${warning}</p>`)}
+      <${Warnings} texts=${result?.warnings} />
     </section>
   `;
 }

@@ -49,7 +49,7 @@ function Figures({ study, chart, colouring, evaluated }) {
   const within = evaluated.filter((design) => colouring.passes(valueOf(design, colouring.quantity.name)));
   const figures = [
     [count(study.samples - study.failed), `designs ${evaluatedIn(study).toLowerCase()}`],
-    [count(chart.elites), `of ${count(chart.cells)} kinds found`],
+    [count(chart.elites), "of them are the best of their kind, and on the map"],
     [
       number(valueOf(evaluated[0], objective.name)),
       `the best ${termOf(objective)}${base == null ? "" : `; the baseline has ${number(base)}`}`,
@@ -123,12 +123,16 @@ function Sheet({ study, chart, view, plan, stars }) {
         ${tables.map((designs) => html`<${Comparison} ...${{ study, designs, baseline, quantities, plan }} />`)}
       </section>
       <${Pictures} study=${study} designs=${[baseline, ...designs]} />
-      <section>
-        <h2>How the search went</h2>
-        <${Loaded} from=${progress}>
-          ${({ points }) => html`<${Progress} points=${points} chart=${chart} />`}
-        <//>
-      </section>
+      <${Loaded} from=${progress}>
+        ${({ points }) =>
+          points.length > 1 &&
+          html`
+            <section>
+              <h2>How the search went</h2>
+              <${Progress} points=${points} chart=${chart} plain />
+            </section>
+          `}
+      <//>
       <p class="quiet">Made with illumap from the study ${study.id}, begun on ${date(study.created)}.</p>
     </article>
   `;

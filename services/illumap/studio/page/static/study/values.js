@@ -1,7 +1,7 @@
 // Values with their errors, beside the baseline's.
 import { change, designName, evaluatedIn, measured, titleOf, unitOf, valueOf } from "../format.js";
 import { html } from "../html.js";
-import { plotOf, squareOf, Thumbnail } from "../plan.js";
+import { plotOf, squareOf, Thumbnail, zonesOf } from "../plan.js";
 
 const UNCOMPARED = ["worst_direction", "converged"]; // a percentage of these means nothing
 const MOST_PARAMETERS = 24; // nobody compares more by eye, and a chart holds only the first of many
@@ -61,11 +61,15 @@ export const Values = ({ design, quantities, baseline }) => html`
 /** A column for each design. `heading` and `footer` give what stands above and below its values. */
 export function Comparison({ study, designs, baseline, quantities, plan, plain, heading = designName, footer }) {
   const columns = baseline && designs[0]?.source !== "baseline" ? [baseline, ...designs] : designs;
-  const plot = plotOf(plan);
-  const outlines = [plot, ...columns.map(({ outline }) => outline)].filter(Boolean);
+  const [plot, zones] = [plotOf(plan), zonesOf(plan)];
+  const outlines = [plot, ...zones, ...columns.map(({ outline }) => outline)].filter(Boolean);
   const head = (design) => html`
     <th scope="col" key=${design.key}>
-      ${!plain && design.outline && html`<${Thumbnail} ...${design} plot=${plot} square=${squareOf(outlines)} />`}
+      ${
+        !plain &&
+        design.outline &&
+        html`<${Thumbnail} ...${design} plot=${plot} zones=${zones} square=${squareOf(outlines)} />`
+      }
       <div>${heading(design)}</div>
       ${!plain && html`<${Source} study=${study} design=${design} />`}
     </th>
