@@ -10,7 +10,7 @@ LABELS = {
     "worst_speedup": "Speed-up in the worst direction",
     "gust": "Gust (mean + 3σ, over the free wind)",
     "area_above": "Windy ground (m² with a speed-up over {threshold})",
-    "turbulence": "Turbulence (dimensionless enstrophy)",
+    "turbulence": "Turbulence (strength of the eddies)",
     "area": "Floor area (m²)",
     "perimeter": "Perimeter (m)",
     "drag": "Drag coefficient",
