@@ -160,7 +160,7 @@ def alley(gap):
 
 @pytest.mark.parametrize(
     ("gap", "settings", "cells", "at_fine"),
-    [(6, {"fidelity": "draft"}, 28, 0.93), (3, {"width": 40}, 40, 0.72)],  # the second has only three cells across
+    [(6, {"fidelity": "draft"}, 28, 0.94), (3, {"width": 40}, 40, 0.71)],  # the second has only three cells across
 )
 def test_a_passage_has_the_wind_of_a_fine_grid(client, gap, settings, cells, at_fine):
     result = client.simulate(blocks(gap), site=alley(gap), steps=400 * cells, **settings).result
