@@ -80,6 +80,19 @@ def areas_of(geometry: shapely.Geometry) -> shapely.MultiPolygon:
     return shapely.multipolygons(parts) if len(parts) else shapely.MultiPolygon()
 
 
+def closed_in(buildings: shapely.Geometry, gap: float = 0) -> shapely.Geometry:
+    """The buildings with their courtyards, counting gaps narrower than this as closed."""
+    grown = areas_of(buildings.buffer(gap / 2, join_style="mitre"))
+    filled = shapely.union_all([shapely.Polygon(part.exterior) for part in grown.geoms])
+    return filled.buffer(-gap / 2, join_style="mitre")
+
+
+def is_sealed(zone: shapely.Geometry, buildings: shapely.Geometry, gap: float = 0) -> bool:
+    """Whether most of what they leave of the zone lies in a courtyard. One that is built over is not sealed."""
+    free = zone - buildings
+    return bool(free.area > 0.01 * zone.area and (free & closed_in(buildings, gap)).area > free.area / 2)
+
+
 def _fetch(footprint: Callable[[str], Footprint], id: str, field: str) -> Footprint:
     try:
         return footprint(id)

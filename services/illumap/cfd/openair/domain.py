@@ -14,6 +14,7 @@ from illumap.cfd.solver.open_air import SPEED, Extent, open_flow
 from illumap.contracts.simulations import MAX_GRID_CELLS, Fidelity
 from illumap.errors import Refusal
 from illumap.frames import heading
+from illumap.regions import is_sealed
 
 INNER = np.s_[..., RIM:-RIM, RIM:-RIM]  # the finest grid without its rim
 # Of the region in which turbulence counts, as `open_air.MARGINS`.
@@ -77,7 +78,8 @@ class Domain:
         gap = PASSAGE * self.cell
         calm = [
             f"The zone {name!r} is closed in by buildings. A two-dimensional wind can't get there, but a real one does."
-            for name in self.scene.closed_in()
+            for name, zone in self.scene.zones.items()
+            if is_sealed(zone, self.scene.buildings)
         ]
         narrow = [
             f"The zone {name!r} lies in a gap under {gap:.3g} m wide, which these cells can't resolve. "

@@ -14,7 +14,7 @@ from illumap.contracts.footprints import Footprint
 from illumap.contracts.simulations import DISC_SHARE, MASK_CELLS, Shape, SimulationRequest
 from illumap.contracts.sites import Region, Site
 from illumap.errors import Refusal
-from illumap.regions import areas_of, enclosed, place
+from illumap.regions import areas_of, closed_in, enclosed, place
 
 NOTHING = shapely.MultiPolygon()
 GEOMETRIES = ("shape", "neighbours", "plot", "baseline")
@@ -72,7 +72,7 @@ class Scene:
     @cached_property
     def shelter(self) -> shapely.Geometry:
         """The buildings and what they close in, which no wind reaches."""
-        return shapely.union_all(shapely.polygons(shapely.get_exterior_ring(shapely.get_parts(self.buildings))))
+        return closed_in(self.buildings)
 
     def zones_in_gaps(self, gap: float) -> list[str]:
         """Those that lie mostly between walls which are less than so many metres apart."""
@@ -84,15 +84,6 @@ class Scene:
             return (free := zone - near).area > BUILT_OVER * zone.area and (free & closed).area > free.area / 2
 
         return [name for name, zone in self.zones.items() if is_in_one(zone)]
-
-    def closed_in(self) -> list[str]:
-        """The zones whose open ground lies mostly where no wind reaches."""
-        free = {name: zone - self.buildings for name, zone in self.zones.items()}
-        return [
-            name
-            for name, ground in free.items()
-            if ground.area > BUILT_OVER * self.zones[name].area and (ground & self.shelter).area > ground.area / 2
-        ]
 
     def misplacements(self) -> list[str]:
         """Of a new scheme. What exists stands where it stands."""

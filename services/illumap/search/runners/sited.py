@@ -10,10 +10,9 @@ from illumap.context import Context
 from illumap.contracts.simulations import OpenResult, Result
 from illumap.errors import Refusal
 from illumap.jobs.job import Job
-from illumap.regions import polygons_of
+from illumap.regions import is_sealed, polygons_of
 from illumap.search.records import studies
 from illumap.search.runners.simulated import Simulated
-from illumap.search.sites.access import is_sealed
 from illumap.search.sites.families import family_of
 from illumap.search.sites.ground import BASELINE, geometry_of
 from illumap.search.sites.measures import EARLIER, values_of

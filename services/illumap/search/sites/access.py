@@ -3,22 +3,9 @@
 import numpy as np
 import shapely
 
-from illumap.regions import areas_of
+from illumap.regions import areas_of, closed_in, is_sealed
 
 WIDTH = 0.15  # of a way, over the root of the plot's area: a few cells at any fidelity
-
-
-def closed_in(buildings: shapely.Geometry, gap: float) -> shapely.Geometry:
-    """The buildings with their courtyards, counting gaps narrower than this as closed."""
-    grown = areas_of(buildings.buffer(gap / 2, join_style="mitre"))
-    filled = shapely.union_all([shapely.Polygon(part.exterior) for part in grown.geoms])
-    return filled.buffer(-gap / 2, join_style="mitre")
-
-
-def is_sealed(zone: shapely.Geometry, buildings: shapely.Geometry, gap: float) -> bool:
-    """Whether most of what they leave of the zone lies in a courtyard. One that is built over is not sealed."""
-    free = zone - buildings
-    return bool(free.area > 0.01 * zone.area and (free & closed_in(buildings, gap)).area > free.area / 2)
 
 
 def ways(
