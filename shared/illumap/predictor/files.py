@@ -27,12 +27,12 @@ class File(NamedTuple):
     def is_arrays(self) -> bool:
         return self._suffix == ".npz"
 
-    def table(self, required: Sequence[str]) -> Table:
-        limits = {"max_rows": MAX_TABLE_ROWS, "max_cells": MAX_TEXT_CELLS}
+    def table(self, required: Sequence[str], *, max_rows: int = MAX_TABLE_ROWS) -> Table:
+        limits = {"max_rows": max_rows, "max_cells": MAX_TEXT_CELLS}
         if self._suffix in OTHER_SPREADSHEETS:
             raise Refusal(f"{self._suffix} files are not read; save it as .xlsx or CSV", field="file")
         if self._suffix in (".xlsx", ".xlsm"):
-            from illumap.workbooks import read_workbook  # search's image lacks what it needs
+            from illumap.workbooks import read_workbook  # images that read no tables lack what it needs
 
             table = read_workbook(self.data, required, sheet=self.sheet, **limits)
         else:

@@ -78,8 +78,7 @@ def from_file(definition: Definition, file: File) -> tuple[list[Earlier], list[s
     choices = {p.name: p.choices for p in definition.parameters if p.choices}
     parameters, needed = [p.name for p in definition.parameters], definition.needed
     required = list(dict.fromkeys([*parameters, *needed]))
-    if len((table := file.table(required)).lines) > MAX_GIVEN:
-        raise Refusal(f"the file has more than {MAX_GIVEN:,} rows; split it")
+    table = file.table(required, max_rows=MAX_GIVEN)
 
     others = {name: name.casefold().rstrip("_") for name in table.columns if name not in required}
     own = {plain: table.columns[name] for name, plain in others.items() if plain in OWN_COLUMNS}
