@@ -14,12 +14,13 @@ from illumap.errors import Refusal
 from illumap.jobs.heartbeat import Heartbeat, serving
 from illumap.settings import Settings
 from illumap.store.tables import simulations
-from support import CIRCLE, ILLUMAP, Server, environment, eventually, problem
+from support import CIRCLE, ILLUMAP, ROOT, Server, environment, eventually, problem
 
 needs_extra = pytest.mark.skipif(not is_installed("cuda"), reason="needs the cuda extra")
 
 SIMULATED_WORKER = """
-import dataclasses, sys
+import dataclasses
+import cuda_simulator
 from illumap.cfd import batcher
 from illumap.cfd.thesis import preset
 from illumap.cfd.solver import thesis_flow
@@ -30,7 +31,6 @@ def corner(mask, steps):
     flow = thesis_flow(mask, steps=steps)
     return dataclasses.replace(flow, solid=flow.solid[42:45, 67:70])
 
-sys.setswitchinterval(1e-5)
 preset.thesis_flow, batch.MAX_SAMPLES = corner, 1
 batch.choose = lambda grid, *_: batch.Tiling(grid, rows=3, groups=3, run=3, steps=4)
 batcher.small_case = lambda: [corner([[1] * 64] * 64, 50)]
@@ -49,7 +49,8 @@ def no_real_gpu(monkeypatch):
 def simulated_worker(data):
     command = [sys.executable, "-c", SIMULATED_WORKER, "worker", "cfd", "--engine", "cuda", "--data", data]
     store = Context(Settings(data=data)).store
-    with subprocess.Popen(command, env=environment(heartbeat_timeout=2) | {"NUMBA_ENABLE_CUDASIM": "1"}) as process:
+    simulating = environment(heartbeat_timeout=2) | {"NUMBA_ENABLE_CUDASIM": "1"}
+    with subprocess.Popen(command, env=simulating, cwd=ROOT / "tests") as process:
         try:
             eventually(lambda: serving(store, queue_of("cuda"), timeout=2) or process.poll() is not None)
             yield process

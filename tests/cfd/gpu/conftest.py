@@ -1,10 +1,8 @@
 """Tests that launch kernels. They run on a GPU where there is one, and test_cuda.py runs them in Numba's simulator."""
 
 import os
-import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
-from threading import Thread, current_thread
+from threading import current_thread
 
 import numpy as np
 import pytest
@@ -16,44 +14,8 @@ from illumap.cfd.solver import Flow
 SIMULATED = os.environ.get("NUMBA_ENABLE_CUDASIM") == "1"
 
 if SIMULATED:
-    from numba import cuda
-    from numba.cuda.simulator.kernel import BlockThread
-    from numba.cuda.simulator.kernelapi import FakeCUDAShared
-
+    import cuda_simulator  # noqa: F401
     from illumap.cfd.solver.cuda.nested_kernels import Tile
-
-    sys.setswitchinterval(1e-4)
-
-    # The simulator spins on this while its threads reach a barrier, and would take most of their time.
-    def is_alive(self):
-        if self.thread_id == 0:
-            time.sleep(2e-4)
-        return Thread.is_alive(self)
-
-    BlockThread.is_alive = is_alive
-
-    # Its threads race to create a block's shared array, and a loser keeps a private one. `setdefault` is atomic.
-    def shared_array(self, shape, dtype, allocate=FakeCUDAShared.array):
-        array = allocate(self, shape, dtype)
-        return vars(self).setdefault(f"{shape} {dtype}", spoilt(array.copy()) if shape else array)
-
-    FakeCUDAShared.array = shared_array
-
-    # Fresh memory holds anything. With all bits set, a kernel that reads it fails every time, and not now and then.
-    def spoilt(array):
-        np.asarray(array).view(np.uint8).fill(0xFF)
-        return array
-
-    def shared_memory(self, size, create=FakeCUDAShared.__init__):
-        create(self, size)
-        spoilt(self._dynshared)
-
-    def device_array(*arguments, allocate=cuda.device_array, **options):
-        array = allocate(*arguments, **options)
-        spoilt(array._ary)
-        return array
-
-    FakeCUDAShared.__init__, cuda.device_array = shared_memory, device_array
 elif not (is_installed("cuda") and gpus()):
     collect_ignore_glob = ["test_*.py"]
 
@@ -100,7 +62,7 @@ def concurrent_blocks(monkeypatch):
     if not SIMULATED:
         return
     from numba.cuda.simulator.kernel import BlockManager
-    from numba.cuda.simulator.kernelapi import FakeCUDAModule
+    from numba.cuda.simulator.kernelapi import FakeCUDAModule, FakeCUDAShared
 
     from illumap.cfd.solver.cuda import batch, nested
 
