@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
+from figures import save
 from illumap.contracts.evolution import GENERATIONS, Evolution
 from local import serving
 
@@ -85,7 +86,7 @@ def report(out):
     axes[0, 0].set(ylabel="Test log-loss")
     axes[1, 0].set(ylabel="Fitness")
     figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=4)
-    figure.savefig(Path(__file__).parents[1] / "docs/images/evolution.png", dpi=100)
+    save(figure, "evolution.png")
     print(
         "| Set | Method | Generations | Test log-loss | Less plain's | Fitness | Epochs | Seconds |",
         "|---" * 8 + "|",
